@@ -1,0 +1,1 @@
+"""What everything else builds on: the world interface, random streams, kernels, settings and errors."""

@@ -1,0 +1,20 @@
+"""Errors and notices meant for the user."""
+
+import functools
+import logging
+
+notices = logging.getLogger("neuroevo")
+
+
+class NeuroevoError(Exception):
+    """A fault that the user can mend. The message names the cause and the remedy; commands print it alone."""
+
+
+class SettingError(NeuroevoError, ValueError):
+    """A setting or an input file is wrong."""
+
+
+@functools.cache
+def say_once(message: str) -> None:
+    """A notice that every task or job of a process would otherwise repeat."""
+    notices.warning(message)

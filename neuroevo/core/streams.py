@@ -1,0 +1,111 @@
+"""Counter-based random numbers (SplitMix64).
+
+A run's key is derived from the seed, the run, the task and the condition. A kernel opens a stream from that key, the
+generation or episode, a purpose and an individual. So no draw depends on another run, or on a saved generator.
+"""
+
+import math
+from enum import IntEnum
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils
+
+from neuroevo.core.kernels import intrinsic, kernel
+
+Stream = Any
+"""A pointer to a counter, from `open_stream`. Outside a kernel, a uint64 array of one element."""
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Purpose(IntEnum):
+    """Keeps the streams of one generation apart. Changing a value changes what a seed gives."""
+
+    FIRST_POPULATION = 0
+    TIES = 1
+    SELECTION = 2
+    CROSSOVER = 3
+    MUTATION = 4
+    EPISODES = 5
+    EXAM = 6
+    ASSESSMENT = 7
+    LEARNING = 8
+    PLANNING = 9
+    SAMPLING = 10
+    ARCHIVE = 11
+    TASKS = 12
+
+
+@kernel
+def _scramble(bits: Any) -> Any:
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def subkey(key: Any, label: Any) -> Any:
+    """An independent key for each whole number `label`."""
+    return _scramble(_scramble(np.uint64(key) + GOLDEN) + np.uint64(label) * GOLDEN)
+
+
+@kernel
+def _fill_subkeys(keys: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = subkey(keys[i], labels[i])
+
+
+def subkeys(keys: np.ndarray, *labels: int | np.ndarray) -> np.ndarray:
+    """`subkey` of each of the uint64 `keys` (runs,), applied once for each label."""
+    keys = keys.copy()
+    for label in labels:
+        _fill_subkeys(keys, np.full(len(keys), label, np.int64), keys)
+    return keys
+
+
+def run_keys(seed: int, runs: int, *labels: int) -> np.ndarray:
+    return subkeys(np.full(runs, seed, np.uint64), np.arange(runs), *labels)
+
+
+@intrinsic
+def open_stream(typing: Any, key: Any, iteration: Any, purpose: Any, individual: Any) -> Any:
+    """In a kernel: the stream of these labels. It lives on the caller's stack, so pass it down but never return it."""
+
+    def first_counter(key: Any, iteration: Any, purpose: Any, individual: Any) -> Any:
+        return subkey(subkey(subkey(key, iteration), purpose), individual)
+
+    word = numba.uint64
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        counter = context.compile_internal(builder, first_counter, word(word, word, word, word), arguments)
+        return cgutils.alloca_once_value(builder, counter)
+
+    return numba.types.CPointer(word)(word, word, word, word), emit
+
+
+@kernel
+def random_bits(stream: Stream) -> Any:
+    """64 random bits, as a uint64."""
+    stream[0] += GOLDEN
+    return _scramble(stream[0])
+
+
+@kernel
+def uniform(stream: Stream) -> float:
+    """A float64 in [0, 1)."""
+    return np.int64(random_bits(stream) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def below(stream: Stream, count: Any) -> Any:
+    """A whole number in [0, count), for counts below 2**32."""
+    return np.int64(((random_bits(stream) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+
+
+@kernel
+def normal(stream: Stream) -> float:
+    """A standard normal number, by the Box-Muller transform."""
+    radius = math.sqrt(-2.0 * math.log(1.0 - uniform(stream)))
+    return radius * math.cos(2.0 * math.pi * uniform(stream))

@@ -1,0 +1,66 @@
+"""One pool of threads for all compiled work."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+_allowed: ContextVar[int] = ContextVar("threads", default=1)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def allowed() -> int:
+    """How many threads the caller may use: one, outside `allowing` and inside shared work."""
+    return _allowed.get()
+
+
+@contextmanager
+def allowing(count: int) -> Iterator[None]:
+    token = _allowed.set(count)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
+
+@functools.cache
+def _pool(workers: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process too, since a forked child inherits a pool without its threads."""
+    return ThreadPoolExecutor(workers, thread_name_prefix="neuroevo")
+
+
+def share(work: Callable[[Item], object], items: Sequence[Item]) -> None:
+    """Do `work` on every item, on the allowed threads, of which the caller is one."""
+    helpers = min(allowed(), len(items)) - 1
+    if helpers < 1:
+        for item in items:
+            work(item)
+        return
+    waiting, failed = iter(items), threading.Event()
+
+    def take_items() -> None:
+        try:
+            for item in waiting:
+                if not failed.is_set():
+                    work(item)
+        except BaseException:
+            failed.set()
+            raise
+
+    futures = [_pool(allowed() - 1, os.getpid()).submit(take_items) for _ in range(helpers)]
+    try:
+        with allowing(1):
+            take_items()
+    finally:
+        wait(futures)
+    for future in futures:
+        future.result()

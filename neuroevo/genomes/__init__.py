@@ -1,0 +1,1 @@
+"""Module <-> flat weights <-> genes."""

@@ -1,0 +1,104 @@
+"""How genes stand for values. A population is one array (..., genes) with an element a gene, never one a bit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from neuroevo.core.errors import SettingError
+from neuroevo.core.settings import flag, number, one_of, suited, whole
+
+
+@dataclass(frozen=True)
+class Quantised:
+    """Genes of `bits` bits, in plain binary or Gray code, for levels spread evenly over [low, high]."""
+
+    bits: int = 8
+    low: float = -4.0
+    high: float = 4.0
+    gray: bool = False
+
+    @property
+    def dtype(self) -> Any:
+        return np.uint8 if self.bits <= 8 else np.uint16
+
+    @property
+    def values(self) -> int:
+        return 2**self.bits
+
+    @property
+    def spacing(self) -> np.float32:
+        return np.float32((self.high - self.low) / (self.values - 1))
+
+    def decode(self, genes: np.ndarray) -> np.ndarray:
+        levels = genes
+        for shift in (1, 2, 4, 8) if self.gray else ():
+            levels = levels ^ (levels >> shift)
+        return levels.astype(np.float32) * self.spacing + np.float32(self.low)
+
+    def encode(self, weights: np.ndarray) -> np.ndarray:
+        """The nearest level; values outside the range are clipped."""
+        levels = np.rint((weights - np.float32(self.low)) / self.spacing).clip(0, self.values - 1).astype(self.dtype)
+        return levels ^ (levels >> 1) if self.gray else levels
+
+    def to_bits(self, genes: np.ndarray) -> np.ndarray:
+        """(..., genes) -> bool (..., genes * bits), most significant first: the chromosome as the paper draws it."""
+        places = np.arange(self.bits - 1, -1, -1)
+        return ((genes[..., None] >> places) & 1).astype(bool).reshape(*genes.shape[:-1], -1)
+
+    def from_bits(self, bits: np.ndarray) -> np.ndarray:
+        places = np.arange(self.bits - 1, -1, -1)
+        return (bits.reshape(*bits.shape[:-1], -1, self.bits) << places).sum(axis=-1).astype(self.dtype)
+
+
+@dataclass(frozen=True)
+class Real:
+    """Genes that are the float32 values themselves. [low, high] is only where random genes are drawn from."""
+
+    low: float = -1.0
+    high: float = 1.0
+    dtype = np.float32
+
+    def decode(self, genes: np.ndarray) -> np.ndarray:
+        return genes.copy()
+
+    def encode(self, weights: np.ndarray) -> np.ndarray:
+        return np.array(weights, np.float32, order="C")
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """Genes that each name one of `values` unordered choices, such as actions."""
+
+    values: int
+
+    @property
+    def dtype(self) -> Any:
+        return np.uint8 if self.values <= 256 else np.uint16
+
+    def decode(self, genes: np.ndarray) -> np.ndarray:
+        return genes.astype(np.int64)
+
+    def encode(self, choices: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(choices.clip(0, self.values - 1), self.dtype)
+
+
+Codec = Quantised | Real | Categorical
+
+
+@dataclass(frozen=True, kw_only=True)
+class Genome:
+    """The user's `genome` settings. Those left at None follow the method and the world."""
+
+    kind: str = suited("bits", one_of("bits", "real"))
+    bits: int = suited(8, whole(1, 16))
+    low: float = suited(-4.0, number())
+    high: float = suited(4.0, number())
+    gray: bool = suited(False, flag)
+
+    def codec(self) -> Quantised | Real:
+        if self.low >= self.high:
+            raise SettingError(f"genome.low must be below genome.high; got {self.low} and {self.high}")
+        if self.kind == "real":
+            return Real(self.low, self.high)
+        return Quantised(self.bits, self.low, self.high, self.gray)

@@ -1,0 +1,37 @@
+"""A module's parameters as one flat vector, in the order of `named_parameters()`."""
+
+import torch
+from torch import Tensor, nn
+
+from neuroevo.core.errors import SettingError
+
+
+def count_weights(module: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
+def flatten(module: nn.Module) -> Tensor:
+    return nn.utils.parameters_to_vector(module.parameters()).detach()
+
+
+def unflatten(module: nn.Module, weights: Tensor) -> dict[str, Tensor]:
+    """Views of `weights` (..., genes) under the module's parameter names."""
+    check_length(weights.shape[-1], count_weights(module))
+    shapes = {name: parameter.shape for name, parameter in module.named_parameters()}
+    pieces = weights.split([shape.numel() for shape in shapes.values()], dim=-1)
+    return {
+        name: piece.reshape((*weights.shape[:-1], *shape))
+        for (name, shape), piece in zip(shapes.items(), pieces, strict=True)
+    }
+
+
+def load_weights(module: nn.Module, weights: Tensor) -> nn.Module:
+    with torch.no_grad():
+        for name, values in unflatten(module, weights).items():
+            module.get_parameter(name).copy_(values)
+    return module
+
+
+def check_length(given: int, needed: int) -> None:
+    if given != needed:
+        raise SettingError(f"a genome has {given} genes, but {needed} are needed; use the net and world it came from")

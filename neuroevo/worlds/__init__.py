@@ -1,0 +1,1 @@
+"""The built-in worlds, and the tensors and exact optimum of tabular ones."""

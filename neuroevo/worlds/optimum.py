@@ -1,0 +1,106 @@
+"""The best that any behaviour can do in a finite world within its step limit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neuroevo.core.kernels import kernel
+from neuroevo.worlds.table import Table
+
+SAME = 1e-9
+"""Expected returns this close, relative to their size, count as equal."""
+
+
+class Optimum(NamedTuple):
+    total_reward: float  # the best expected undiscounted return
+    steps: float  # the fewest expected steps that earn it
+    last_state: int | None = None  # where the best path terminates, if there is just one such path to speak of
+
+
+def exact_optimum(table: Table, step_limit: int) -> Optimum:
+    found = _by_graph_search(table, step_limit) if table.deterministic else None
+    returns, steps = _by_backward_induction(table, step_limit) if found is None else found[:2]
+    last_state = int(found[2, 0]) if found is not None and len(table.starts) == 1 else None
+    weights = table.start_probabilities
+    # The table's probabilities are float32, so later digits mean nothing.
+    return Optimum(round(float(returns @ weights), 6), round(float(steps @ weights), 6), last_state)
+
+
+def _by_graph_search(table: Table, step_limit: int) -> np.ndarray | None:
+    """(3, starts): the return, steps and last state of the best terminating paths, if those are surely optimal."""
+    best_on_the_way = float(table.rewards.max(where=~table.endings, initial=-np.inf))
+    if best_on_the_way > 0:
+        return None
+    paths = []
+    for start in table.starts:
+        returns, steps = np.full(table.states, -np.inf), np.zeros(table.states, np.int64)
+        queue, queued = np.empty(table.states + 1, np.int32), np.zeros(table.states, np.bool_)
+        total_reward, length, last_state = _best_path(table, start, returns, steps, queue, queued)
+        if not 0 < length <= step_limit or total_reward < best_on_the_way * step_limit:
+            return None
+        paths.append((total_reward, length, last_state))
+    return np.array(paths).T
+
+
+@kernel
+def _is_better(total_reward: float, steps: float, other_reward: float, other_steps: float) -> bool:
+    if abs(total_reward - other_reward) <= SAME * abs(total_reward):
+        return steps < other_steps
+    return total_reward > other_reward
+
+
+@kernel
+def _best_path(
+    table: Table, start: int, returns: np.ndarray, steps: np.ndarray, queue: np.ndarray, queued: np.ndarray
+) -> tuple[float, int, int]:
+    """A label-correcting search, which is breadth-first where all steps cost the same."""
+    best_reward, best_steps, last_state = -np.inf, 0, 0
+    returns[start], queue[0], head, tail = 0.0, start, 0, 1
+    while head != tail:
+        state = queue[head]
+        queued[state], head = False, (head + 1) % len(queue)
+        for action in range(table.successors.shape[1]):
+            reached = table.successors[state, action, 0]
+            total_reward, length = returns[state] + table.rewards[state, action, 0], steps[state] + 1
+            if table.endings[state, action, 0]:
+                if _is_better(total_reward, length, best_reward, best_steps):
+                    best_reward, best_steps, last_state = total_reward, length, reached
+            elif _is_better(total_reward, length, returns[reached], steps[reached]):
+                returns[reached], steps[reached] = total_reward, length
+                if not queued[reached]:
+                    queue[tail], queued[reached], tail = reached, True, (tail + 1) % len(queue)
+    return best_reward, best_steps, last_state
+
+
+def _by_backward_induction(table: Table, step_limit: int) -> tuple[np.ndarray, np.ndarray]:
+    later, now = np.zeros((2, table.states, 2))
+    for _ in range(step_limit):
+        if _allow_one_more_step(table, later, now) < SAME:
+            break
+        later, now = now, later
+    return later[table.starts, 0], later[table.starts, 1]
+
+
+@kernel
+def _allow_one_more_step(table: Table, later: np.ndarray, now: np.ndarray) -> float:
+    """Both arrays are (states, 2): the best expected return, and its steps. Returns the largest change."""
+    states, actions, outcomes = table.successors.shape
+    change = 0.0
+    for state in range(states):
+        best_reward, best_steps = -np.inf, 0.0
+        for action in range(actions):
+            total_reward, steps, mass = 0.0, 0.0, 0.0
+            for outcome in range(outcomes):
+                at = state, action, outcome
+                chance = np.float64(table.probabilities[at])
+                mass += chance
+                total_reward += chance * table.rewards[at]
+                if not table.endings[at]:
+                    total_reward += chance * later[table.successors[at], 0]
+                    steps += chance * later[table.successors[at], 1]
+            # Dividing by the mass undoes the float32 rounding of the probabilities, which would compound.
+            if _is_better(total_reward / mass, 1.0 + steps / mass, best_reward, best_steps):
+                best_reward, best_steps = total_reward / mass, 1.0 + steps / mass
+        now[state, 0], now[state, 1] = best_reward, best_steps
+        change = max(change, abs(best_reward - later[state, 0]), abs(best_steps - later[state, 1]))
+    return change
