@@ -1,0 +1,1 @@
+"""Plays episodes for a population of networks."""

@@ -1,0 +1,61 @@
+"""What every engine takes and gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from neuroevo.core.streams import Purpose
+from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.noise import Draws, draw_episodes
+from neuroevo.genomes.codecs import Quantised, Real
+from neuroevo.genomes.weights import check_length
+
+
+class Scores(NamedTuple):
+    """Each is C-contiguous float32 (runs, population). The first four are means over a genome's episodes."""
+
+    fitness: np.ndarray
+    total_reward: np.ndarray
+    steps: np.ndarray
+    solved: np.ndarray
+    env_steps: np.ndarray  # all the steps that scoring the genome took
+
+    @staticmethod
+    def of_episodes(verdicts: np.ndarray) -> "Scores":
+        """From float32 (4, runs, population, episodes): fitness, total reward, steps and solved."""
+        if verdicts.shape[-1] == 1:
+            means = verdicts[..., 0]
+            return Scores(means[0], means[1], means[2], means[3], means[2])
+        totals = np.einsum("...e->...", verdicts.astype(np.float64))  # much faster than sum() on a short last axis
+        means = (totals / verdicts.shape[-1]).astype(np.float32)
+        return Scores(means[0], means[1], means[2], means[3], totals[2].astype(np.float32))
+
+
+class Engine(ABC):
+    name: str
+    threaded = False
+    """Whether several threads may call `play` at once."""
+
+    def __init__(self, agent: Agent, codec: Quantised | Real) -> None:
+        self.agent, self.codec = agent, codec
+
+    def play(self, genomes: np.ndarray, draws: Draws) -> Scores:
+        """Score `genomes` (runs, population, genes), each on all of its run's episodes."""
+        check_length(genomes.shape[2], self.agent.genes)
+        verdicts = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
+        self.fill_verdicts(np.ascontiguousarray(genomes, self.codec.dtype), draws, verdicts)
+        return Scores.of_episodes(verdicts)
+
+    def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
+        """Each moment of one episode of the float32 `weights` (genes,), for watching. `key` picks its noise."""
+        draws = draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, self.agent.world.reset_noise)
+        return self.agent.episode(
+            torch.from_numpy(weights), torch.from_numpy(draws.starts[0, 0]), int(draws.keys[0, 0])
+        )
+
+    @abstractmethod
+    def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
+        """Write each episode's `Agent.judge` to `verdicts` (4, runs, population, episodes)."""

@@ -1,0 +1,35 @@
+"""Picks the engine for an agent."""
+
+import torch
+
+from neuroevo.core.errors import SettingError, say_once
+from neuroevo.engine.agent import Agent
+from neuroevo.engine.base import Engine
+from neuroevo.engine.fused.engine import FusedEngine
+from neuroevo.engine.fused.program import UntraceableError
+from neuroevo.engine.torch_engine import TorchEngine
+from neuroevo.genomes.codecs import Quantised, Real
+
+ENGINES = ("auto", "fused", "torch")
+
+
+def check_device(engine: str, device: str) -> None:
+    kind, _, index = device.partition(":")
+    if kind not in ("cpu", "cuda") or not (index or "0").isdigit():
+        raise SettingError(f"device must be cpu, cuda or cuda:N; got {device!r}")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise SettingError(f"device={device}, but PyTorch finds no such GPU here; use device=cpu")
+    if kind == "cuda" and engine == "fused":
+        raise SettingError("the fused engine runs on the CPU alone; use engine=torch with device=cuda")
+
+
+def make_engine(agent: Agent, codec: Quantised | Real, engine: str = "auto", device: str = "cpu") -> Engine:
+    if engine == "torch" or device != "cpu":
+        return TorchEngine(agent, codec, device)
+    try:
+        return FusedEngine(agent, codec)
+    except UntraceableError as error:
+        if engine == "fused":
+            raise SettingError(f"the fused engine cannot compile {error}; use engine=auto or engine=torch") from error
+        say_once(f"Using the torch engine: the fused one cannot compile {error}.")
+    return TorchEngine(agent, codec)

@@ -1,0 +1,100 @@
+"""The engine that plays episodes in compiled code."""
+
+import copy
+import itertools
+import time
+from collections import deque
+
+import numpy as np
+import torch
+from torch.utils._pytree import tree_leaves
+
+from neuroevo.core import threads
+from neuroevo.core.errors import NeuroevoError
+from neuroevo.core.streams import Purpose, run_keys
+from neuroevo.engine.agent import Agent
+from neuroevo.engine.base import Engine
+from neuroevo.engine.fused.machine_code import machine_code
+from neuroevo.engine.fused.phases import trace_agent
+from neuroevo.engine.fused.program import UntraceableError
+from neuroevo.engine.fused.scheduler import play_episodes
+from neuroevo.engine.noise import Draws, draw_episodes
+from neuroevo.genomes.codecs import Quantised, Real
+
+SECONDS_WORTH_SHARING = 300e-6
+CHECKED_EPISODES, CHECKED_STEPS = 5, 3
+NO_MOMENTS = np.empty((0, 0), np.int32)
+
+_checked: set[int] = set()
+
+
+class FusedEngine(Engine):
+    """Raises `UntraceableError` if the agent cannot be compiled."""
+
+    name = "fused"
+    threaded = True
+
+    def __init__(self, agent: Agent, codec: Quantised | Real) -> None:
+        super().__init__(agent, codec)
+        self._program, slots = trace_agent(agent, codec)
+        code = machine_code(self._program)
+        functions = [code.addresses[name] for name in ("start", "step", "judge")]
+        self._width, self._seconds_a_job = code.width, 0.0
+        self._bound = (
+            np.array([*functions, code.width, *slots], np.int64),
+            np.array(self._program.constants, np.int32),
+            np.array([table.ctypes.data for table in self._program.tables], np.int64),
+        )
+        if functions[0] not in _checked:
+            self._check_against_torch()
+            _checked.add(functions[0])
+
+    def fill_verdicts(
+        self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray, moments: np.ndarray = NO_MOMENTS
+    ) -> None:
+        words, began = verdicts.view(np.int32).reshape(4, -1), time.perf_counter()
+        arrays = *self._bound, genomes.view(np.uint8), draws.starts.view(np.int32), draws.keys, words, moments
+
+        def play(span: tuple[int, int]) -> None:
+            if play_episodes(*arrays, *span):
+                raise NeuroevoError(
+                    "an episode used an index out of range, divided an integer by zero or needed an integer of more "
+                    "than 32 bits; mend the world or the network, or set engine=torch, which has 64 bits and says where"
+                )
+
+        jobs = words.shape[1]
+        parts = min(threads.allowed(), jobs // self._width) if jobs * self._seconds_a_job > SECONDS_WORTH_SHARING else 1
+        if parts > 1:  # a lone block with much to do: its population is what can be shared
+            threads.share(play, list(itertools.pairwise(jobs * part // parts for part in range(parts + 1))))
+        else:
+            play((0, jobs))
+        self._seconds_a_job = (time.perf_counter() - began) * max(parts, 1) / max(jobs, 1)
+
+    def last_moments(self, genomes: np.ndarray, draws: Draws) -> np.ndarray:
+        """float64 (jobs, words): the leaves of each episode's last `Moment`, flattened."""
+        leaves = tree_leaves(self.agent.start(torch.from_numpy(draws.starts[0, 0])))
+        is_float = np.concatenate([np.full(leaf.numel(), leaf.is_floating_point()) for leaf in leaves])
+        verdicts = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
+        words = np.empty((len(is_float), verdicts[0].size), np.int32)
+        self.fill_verdicts(genomes, draws, verdicts, words)
+        with np.errstate(invalid="ignore"):
+            return np.where(is_float, words.T.view(np.float32), words.T)
+
+    def _check_against_torch(self) -> None:
+        """The last defence against a value that was baked in unseen. A minority may differ, at a threshold."""
+        short = copy.copy(self)
+        plan, constants, tables = self._bound
+        steps = min(CHECKED_STEPS, self.agent.world.step_limit)
+        short._bound = plan, np.array([steps, *constants[1:]], np.int32), tables
+        scale = min(1.0, 4 / self.agent.genes**0.25)  # keeps a wide layer from magnifying rounding
+        weights = np.random.default_rng(0).uniform(-scale, scale, (CHECKED_EPISODES, 1, self.agent.genes))
+        genomes = self.codec.encode(weights)
+        draws = draw_episodes(run_keys(0, CHECKED_EPISODES), 0, Purpose.EPISODES, 1, self.agent.world.reset_noise)
+        agreed = 0
+        for run, fused in enumerate(short.last_moments(genomes, draws)):
+            inputs = torch.from_numpy(self.codec.decode(genomes[run, 0])), torch.from_numpy(draws.starts[run, 0])
+            episode = itertools.islice(self.agent.episode(*inputs, int(draws.keys[run, 0])), steps + 1)
+            eager = np.concatenate([leaf.double().numpy().ravel() for leaf in tree_leaves(deque(episode, 1)[0])])
+            agreed += np.allclose(fused, eager, rtol=1e-2, atol=1e-3, equal_nan=True)
+        if agreed < CHECKED_EPISODES - 1:
+            raise UntraceableError("this code: its compiled episodes differ from torch's")

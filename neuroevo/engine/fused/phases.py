@@ -1,0 +1,143 @@
+"""Traces an agent into the three functions that the scheduler calls: start, step and judge."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map
+
+from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.fused.guard import Guard
+from neuroevo.engine.fused.program import Ids, Program, UntraceableError
+from neuroevo.engine.fused.tracer import TRACED_DTYPES, Tracer
+from neuroevo.engine.purity import python_state
+from neuroevo.genomes.codecs import Quantised, Real
+from neuroevo.genomes.weights import flatten, unflatten
+
+
+class Slots(NamedTuple):
+    """Where the scheduler and the traced functions meet: the first scratch slot of each thing."""
+
+    genome: int  # its bytes, four to a slot
+    start_noise: int
+    key: int
+    fresh: int  # 1 in a lane that has just been given an episode
+    active: int  # 1 in a lane whose episode goes on
+    fault: int
+    verdict: int  # the four words of `Agent.judge`
+    moment: int
+    end: int
+
+
+def trace_agent(agent: Agent, codec: Quantised | Real) -> tuple[Program, Slots]:
+    """Traces twice, from different values: a value that leaked into Python unseen then shows as a difference."""
+    agent.start(torch.full((agent.world.reset_noise,), 0.5))  # reset may build things lazily
+    before = python_state(agent)
+    first, second = _Phases(agent, codec, 0.25), _Phases(agent, codec, 0.75)
+    same = first.program.functions == second.program.functions and first.program.constants == second.program.constants
+    if not same or python_state(agent) != before:
+        raise UntraceableError("code that keeps state or draws random numbers in Python")
+    return first.program, first.slots
+
+
+class _Phases:
+    def __init__(self, agent: Agent, codec: Quantised | Real, sample: float) -> None:
+        """`sample` in (0, 1) sets the values that the code runs on while it is traced."""
+        self.agent, self.program, world = agent, Program(), agent.world
+        self.sample_start, self.sample_noise = (torch.full((n,), sample) for n in (world.reset_noise, world.step_noise))
+        self.sample_weights = torch.full_like(flatten(agent.controller), sample - 0.5, dtype=torch.float32)
+        self.sample_moment = tree_map(torch.clone, agent.start(self.sample_start))
+        if unsupported := [x.dtype for x in tree_leaves(self.sample_moment) if x.dtype not in TRACED_DTYPES]:
+            raise UntraceableError(f"a state or memory in {unsupported[0]} (use float32, int64, int32 or bool)")
+
+        # The first constant, so that the engine can cut episodes short to check them.
+        self.step_limit = self.program.constant(world.step_limit, np.int32)
+        allocate = self.program.allocate
+        self.genome = allocate((-(-agent.genes * np.dtype(codec.dtype).itemsize // 4),))
+        self.start_noise = allocate((world.reset_noise,))
+        self.key, self.fresh, self.active, self.fault = (allocate(()) for _ in range(4))
+        self.verdict = allocate((4,))
+        self.moment = allocate((sum(x.numel() for x in tree_leaves(self.sample_moment)),))
+
+        self.program.begin_function("start")
+        self.weights = self.decode(codec)[: agent.genes]
+        self.trace_start()
+        self.program.begin_function("step")
+        self.trace_step()
+        self.program.begin_function("judge")
+        self.trace_judge()
+        firsts = self.key, self.fresh, self.active, self.fault, self.verdict[0], self.moment[0]
+        self.slots = Slots._make((0, len(self.genome), *map(int, firsts), self.program.slots))
+
+    def decode(self, codec: Quantised | Real) -> Ids:
+        if isinstance(codec, Real):
+            return self.genome
+        program = self.program
+        places = program.constant(np.arange(0, 32, 8 * np.dtype(codec.dtype).itemsize), np.int32)
+        scale = program.constant([codec.spacing, codec.low], np.float32)
+        operation = "decode", codec.bits, codec.gray
+        return program.apply(operation, self.genome[:, None], places, *scale, in_memory=True).ravel()
+
+    def trace_start(self) -> None:
+        moment = self.run(self.agent.start, self.fresh, (self.sample_start, self.start_noise))
+        self.assign(self.fresh, self.moment_ids(moment))
+        self.program.store(self.active, self.program.apply("ior", self.active, self.fresh))
+        self.program.store(self.fresh, self.program.literal(0))
+
+    def trace_step(self) -> None:
+        program, agent, size = self.program, self.agent, self.agent.world.step_noise
+        steps = self.moment[-2]  # a `Moment` ends with its steps and whether it has terminated
+        noise = program.apply(("noise", size), self.key, steps, program.constant(np.arange(size), np.int32))
+        moment = self.run(
+            lambda weights, moment, noise: agent.step(unflatten(agent.controller, weights), moment, noise),
+            self.active,
+            (self.sample_weights, self.weights),
+            (self.sample_moment, self.moment),
+            (self.sample_noise, noise),
+        )
+        self.assign(self.active, self.moment_ids(moment))
+        in_time = program.apply(("icompare", "<"), steps, self.step_limit)
+        going = program.apply(("icompare", ">"), in_time, self.moment[-1])
+        program.store(self.active, program.apply("iand", self.active, going))
+
+    def trace_judge(self) -> None:
+        # Lanes that have had no episode yet have made no steps, and their state of zeros may be no valid state.
+        ended = self.program.apply(("icompare", ">"), self.moment[-2], self.program.literal(0))
+        ended = self.program.apply(("icompare", ">"), ended, self.active)
+        verdict = self.run(self.agent.judge, ended, (self.sample_moment, self.moment))
+        self.program.store(self.verdict, self.tracer.ids(verdict, torch.float32))
+
+    def run(self, function: Callable[..., Any], lanes: Ids, *inputs: tuple[Any, Ids]) -> Any:
+        """Trace `function` on (sample, ids) pairs, and note its faults in the `lanes` that count."""
+        program = self.program
+        self.tracer = tracer = Tracer(program)
+        arguments = [tree_map(torch.clone, sample) for sample, _ in inputs]
+        for argument, (_, ids) in zip(arguments, inputs, strict=True):
+            for tensor in tree_leaves(argument):
+                tracer.bind(tensor, ids[: tensor.numel()].reshape(tensor.shape))
+                ids = ids[tensor.numel() :]
+        with torch.no_grad(), Guard(tracer) as guard, tracer:
+            result = function(*arguments)
+        guard.check_current(result)
+        if tracer.faults:
+            fault = program.fold("ior", np.concatenate([np.ravel(ids) for ids in tracer.faults]))
+            program.store(self.fault, program.apply("ior", self.fault, program.apply("iand", lanes, fault)))
+        return result
+
+    def moment_ids(self, moment: Moment) -> Ids:
+        def form(tree: Any) -> Any:
+            leaves, structure = tree_flatten(tree)
+            return structure, [(x.shape, x.is_floating_point(), x.dtype == torch.bool) for x in leaves]
+
+        leaves: list[Tensor] = tree_leaves(moment)
+        if form(moment) != form(self.sample_moment) or any(x.dtype not in TRACED_DTYPES for x in leaves):
+            raise UntraceableError("a state or memory whose shape or dtype changes during a step")
+        return np.concatenate([self.tracer.ids(x, x.dtype).ravel() for x in leaves])
+
+    def assign(self, lanes: Ids, moment: Ids) -> None:
+        """Set the moment in `lanes` alone. All of the old one is read before any is overwritten."""
+        stretches = self.program.stretches(moment)
+        chosen = [self.program.apply("where", lanes, moment[part], self.moment[part]) for part in stretches]
+        self.program.store(self.moment, np.concatenate(chosen))

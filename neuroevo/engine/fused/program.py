@@ -1,0 +1,163 @@
+"""A straight list of instructions over 32-bit words, with one episode in each vector lane.
+
+A word is named by an id. An id below zero is the run-time constant `~id`, the same in all lanes; one from
+`FIRST_REGISTER` up is a register; any other is that slot of the scratch memory. Words have no type: each
+operation reads them as float32 or as int32, and a truth value is the integer 0 or 1. Tensors are arrays of ids.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Ids = np.ndarray
+
+FIRST_REGISTER = 2**40
+UNROLLED_ELEMENTS = 12
+UNROLLED_PRODUCTS = 128
+"""Larger operations become loops: unrolled ones compile slowly and overflow the instruction cache."""
+
+
+class UntraceableError(Exception):
+    """The code does something that cannot be compiled faithfully. The message names it."""
+
+
+class Strided(NamedTuple):
+    """The words `first + strides . index` of a loop nest."""
+
+    first: int
+    strides: tuple[int, ...]
+
+
+class Assign(NamedTuple):
+    register: int
+    operation: tuple[Any, ...]  # the name of a method of `Lanes`, then its fixed arguments
+    operands: tuple[int, ...]
+
+
+class Loop(NamedTuple):
+    """`operation` on each element of `shape`. With `fold`, it then combines the last axis into one word."""
+
+    shape: tuple[int, ...]
+    operation: tuple[Any, ...]
+    operands: tuple[Strided, ...]
+    target: Strided
+    fold: str | None
+
+
+class Store(NamedTuple):
+    slot: int
+    source: int
+
+
+Instruction = Assign | Loop | Store
+
+
+class Program:
+    def __init__(self) -> None:
+        self.functions: dict[str, list[Instruction]] = {}
+        self.constants: list[int] = []
+        self.tables: list[np.ndarray] = []  # bound by reference, so that a large map is not copied
+        self.slots = 0
+        self._instructions: list[Instruction] = []
+        self._registers = 0
+
+    def begin_function(self, name: str) -> None:
+        self._instructions = self.functions[name] = []
+
+    def allocate(self, shape: tuple[int, ...]) -> Ids:
+        first, self.slots = self.slots, self.slots + math.prod(shape)
+        return np.arange(first, self.slots).reshape(shape)
+
+    def constant(self, values: Any, dtype: type) -> Ids:
+        words = as_words(np.asarray(values), dtype)
+        first = len(self.constants)
+        self.constants += words.ravel().tolist()
+        return np.asarray(~np.arange(first, len(self.constants)).reshape(words.shape))
+
+    def literal(self, value: int) -> Ids:
+        """An integer that is part of the code. Unlike a constant, another value means another kernel."""
+        return np.asarray(self._assign(("literal", value), ()))
+
+    def table(self, words: np.ndarray) -> int:
+        self.tables.append(words)
+        return len(self.tables) - 1
+
+    def apply(self, operation: str | tuple[Any, ...], *operands: Ids, in_memory: bool = False) -> Ids:
+        """`operation` on each element of the broadcast operands. Only results `in_memory` outlive the function."""
+        operation = (operation,) if isinstance(operation, str) else operation
+        shape = np.broadcast_shapes(*(np.shape(ids) for ids in operands))
+        if math.prod(shape) > UNROLLED_ELEMENTS or in_memory:
+            return self._loop(shape, operation, operands, self.allocate(shape), None)
+        elements = zip(*(np.broadcast_to(ids, shape).flat for ids in operands), strict=True)
+        results = [self._assign(operation, element) for element in elements]
+        return np.array(results, np.int64).reshape(shape)
+
+    def fold(self, combine: str, *factors: Ids) -> Ids:
+        """Combine along the last axis. Two factors are multiplied first, which needs `combine="add"`."""
+        shape = np.broadcast_shapes(*(np.shape(ids) for ids in factors))
+        term, later = ("copy", combine) if len(factors) == 1 else ("mul", "fma")
+        if not shape[-1]:
+            raise UntraceableError("a reduction over no elements")
+        if math.prod(shape) > UNROLLED_PRODUCTS:
+            return self._loop(shape, (term,), factors, self.allocate(shape[:-1]), combine)
+        rows = np.stack(np.broadcast_arrays(*factors), axis=-1).reshape(-1, shape[-1], len(factors)).tolist()
+        totals = []
+        for first, *rest in rows:
+            total = self._assign((term,), first)
+            for element in rest:
+                total = self._assign((later,), (*element, total))
+            totals.append(total)
+        return np.array(totals, np.int64).reshape(shape[:-1])
+
+    def store(self, slots: Ids, ids: Ids) -> None:
+        """Write `ids` to consecutive `slots`. The two must not overlap."""
+        slots, ids = np.ravel(slots), np.ravel(ids)
+        for part in self.stretches(ids):
+            if len(ids[part]) > UNROLLED_ELEMENTS:
+                self._loop(ids[part].shape, ("copy",), (ids[part],), slots[part], None)
+            else:
+                self._instructions += map(Store, slots[part].tolist(), ids[part].tolist())
+
+    @staticmethod
+    def stretches(ids: Ids) -> list[slice]:
+        """Cuts a vector of ids into parts that are consecutive in memory, or single registers."""
+        follows = (np.diff(ids) == np.where(ids[1:] < 0, -1, 1)) & ((ids[1:] < 0) == (ids[:-1] < 0))
+        cuts = [0, *(1 + np.flatnonzero(~follows | (ids[1:] >= FIRST_REGISTER))).tolist(), len(ids)]
+        return [slice(first, end) for first, end in itertools.pairwise(cuts)]
+
+    def _assign(self, operation: tuple[Any, ...], operands: Iterable[Any]) -> int:
+        register = FIRST_REGISTER + self._registers
+        self._registers += 1
+        self._instructions.append(Assign(register, operation, tuple(map(int, operands))))
+        return register
+
+    def _loop(
+        self, shape: tuple[int, ...], operation: tuple[Any, ...], operands: Iterable[Ids], target: Ids, fold: str | None
+    ) -> Ids:
+        sources = tuple(self._strided(np.asarray(ids), shape) for ids in operands)
+        self._instructions.append(Loop(shape, operation, sources, self._strided(target, target.shape), fold))
+        return target
+
+    def _strided(self, ids: Ids, shape: tuple[int, ...]) -> Strided:
+        """How a loop over `shape` finds `ids`. Those that are not evenly spaced in memory are copied there first."""
+        first = int(ids.flat[0])
+        strides = [int(ids.take(1, axis).flat[0]) - first if size > 1 else 0 for axis, size in enumerate(ids.shape)]
+        expected = first + sum(s * index for s, index in zip(strides, np.indices(ids.shape, sparse=True), strict=True))
+        one_kind = ids.max() < 0 or (ids.min() >= 0 and ids.max() < FIRST_REGISTER) or not any(strides)
+        if one_kind and (ids == expected).all():
+            return Strided(first, (0,) * (len(shape) - ids.ndim) + tuple(strides))
+        packed = self.allocate(ids.shape)
+        self.store(packed, ids)
+        return self._strided(packed, shape)
+
+
+def as_words(values: np.ndarray, dtype: type) -> np.ndarray:
+    """The int32 words that hold `values` as `dtype`, which is np.float32 or np.int32. No copy if they already do."""
+    wide = dtype is np.int32 and values.dtype.itemsize > 4 and values.size
+    if wide and not -(2**31) <= values.min() <= values.max() < 2**31:
+        raise UntraceableError("an integer that does not fit 32 bits")
+    with np.errstate(over="ignore"):
+        return np.asarray(values, dtype, order="C").view(np.int32)

@@ -1,0 +1,216 @@
+"""How each primitive ATen operation becomes instructions. A rule takes a `Call` and returns the result's ids."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neuroevo.engine.fused.lanes import PERMUTED_WORDS
+from neuroevo.engine.fused.program import Ids, Program, UntraceableError, as_words
+
+
+@dataclass
+class Call:
+    tracer: Any
+    func: Any
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    result: Tensor  # as torch computed it, for its shape and dtype
+
+    @property
+    def program(self) -> Program:
+        return self.tracer.program
+
+    def ids(self, value: Any, dtype: torch.dtype | None = None) -> Ids:
+        return self.tracer.ids(value, dtype or self.result.dtype)
+
+    def option(self, name: str) -> Any:
+        named = dict(zip((argument.name for argument in self.func._schema.arguments), self.args, strict=False))
+        return (named | self.kwargs).get(name)
+
+
+# The operation on floats, on integers and on truth values; None where there is none.
+ELEMENTWISE: dict[str, tuple[Any, Any, Any]] = {
+    "add": ("add", "iadd", "ior"),
+    "sub": ("sub", "isub", None),
+    "mul": ("mul", "imul", "iand"),
+    "maximum": ("maximum", "imaximum", "ior"),
+    "minimum": ("minimum", "iminimum", "iand"),
+    **{f"bitwise_{name}": (None, f"i{name}", f"i{name}") for name in ("and", "or", "xor")},
+    **dict.fromkeys(("__lshift__", "bitwise_left_shift"), (None, ("shift", "shl"), None)),
+    **dict.fromkeys(("__rshift__", "bitwise_right_shift"), (None, ("shift", "ashr"), None)),
+    **{name: (name, "copy", None) for name in ("floor", "ceil", "trunc", "round")},
+    **{
+        name: (name, None, None)
+        for name in ("neg", "abs", "sqrt", "fmod", "copysign", "exp", "log", "sigmoid", "tanh", "sin", "cos", "atan2")
+    },
+}
+COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+FOLDS = {"sum": "add", "prod": "mul", "amax": "maximum", "amin": "minimum", "any": "maximum", "all": "minimum"}
+REARRANGEMENTS = ("clone", "flip", "roll", "repeat", "slice_scatter", "select_scatter")
+
+
+def _operation(call: Call, name: str) -> Any:
+    dtype = call.result.dtype
+    operation = ELEMENTWISE[name][0 if dtype.is_floating_point else 2 if dtype == torch.bool else 1]
+    if operation is None or call.option("decimals"):
+        raise UntraceableError(f"{call.name} with these arguments")
+    return operation
+
+
+def _elementwise(call: Call) -> Ids:
+    program, operation = call.program, _operation(call, call.name)
+    operands = [call.ids(argument) for argument in call.args]
+    result = program.apply(operation, *operands)
+    if call.result.dtype == torch.int64:  # lanes hold 32 bits
+        if operation in ("iadd", "isub", "imul"):
+            call.tracer.faults.append(program.apply(("overflows", call.name), *operands))
+        elif operation == ("shift", "shl"):
+            restored = program.apply(("shift", "ashr"), result, operands[1])
+            call.tracer.faults.append(program.apply(("icompare", "!="), restored, operands[0]))
+    return result
+
+
+def _divide(call: Call) -> Ids:
+    program, (x, y) = call.program, map(call.ids, call.args)
+    if not call.result.is_floating_point():
+        call.tracer.faults.append(program.apply(("icompare", "=="), y, program.literal(0)))
+        return program.apply("idiv", x, y)
+    quotient = program.apply("div", x, y)
+    return program.apply("trunc", quotient) if call.option("rounding_mode") else quotient
+
+
+def _compare(call: Call) -> Ids:
+    dtype = torch.result_type(*call.args)
+    operation = "compare" if dtype.is_floating_point else "icompare", COMPARISONS[call.name]
+    return call.program.apply(operation, *(call.ids(argument, dtype) for argument in call.args))
+
+
+def _where(call: Call) -> Ids:
+    condition, x, y = call.args
+    return call.program.apply("where", call.ids(condition, torch.bool), call.ids(x), call.ids(y))
+
+
+def _reduce(call: Call) -> Ids:
+    ids, dims = call.ids(call.args[0]), call.option("dim")
+    dims = [dims] if isinstance(dims, int) and ids.ndim else list(dims if dims and ids.ndim else range(ids.ndim))
+    rows = np.moveaxis(ids, dims, range(-len(dims), 0))
+    rows = rows.reshape(*rows.shape[: rows.ndim - len(dims)], -1)
+    combine = _operation(call, FOLDS[call.name])
+    if combine in ("iadd", "imul") and call.args[0].dtype != torch.bool:
+        rough = call.program.fold(combine[1:], call.program.apply("to_float", rows))
+        call.tracer.faults.append(call.program.apply("too_wide", rough))
+    return call.program.fold(combine, rows)
+
+
+def _product(call: Call) -> Ids:
+    if not call.result.is_floating_point():
+        raise UntraceableError("a matrix product of integers")
+    x, y = map(call.ids, call.args)
+    if y.ndim > 1:
+        x, y = x[..., :, None, :], np.swapaxes(y, -1, -2)[..., None, :, :]
+    return call.program.fold("add", x, y)
+
+
+def _rearrange(call: Call) -> Ids:
+    """Let torch do the same to the ids."""
+
+    def as_ids(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [as_ids(item) for item in value]
+        return torch.from_numpy(call.ids(value)) if isinstance(value, Tensor) else value
+
+    return call.func(*map(as_ids, call.args), **call.kwargs).numpy()
+
+
+def _convert(call: Call) -> Ids:
+    return call.ids(call.args[1 if call.name in ("copy", "fill") else 0])
+
+
+def _flat_position(call: Call, shape: tuple[int, ...], indices: list[Any]) -> tuple[list[int], Ids]:
+    """The indexed axes, and the row-major position that `indices` name among them."""
+    program, position = call.program, None
+    axes = [axis for axis, index in enumerate(indices) if index is not None]
+    for axis in axes:
+        if indices[axis].dtype == torch.bool:
+            raise UntraceableError("indexing by a mask, whose result has no fixed shape (use torch.where)")
+        index = program.apply(("wrap", shape[axis]), call.ids(indices[axis], torch.int32))
+        call.tracer.faults.append(program.apply(("outside", shape[axis]), index))
+        if position is not None:
+            index = program.apply("iadd", program.apply("imul", position, program.literal(shape[axis])), index)
+        position = index
+    assert position is not None
+    return axes, position
+
+
+def _index(call: Call) -> Ids:
+    program, (source, indices) = call.program, call.args
+    if not any(map(call.tracer.traced, indices)):
+        return call.func(torch.from_numpy(call.ids(source)), indices).numpy()
+    axes, position = _flat_position(call, source.shape, indices)
+    traced = call.tracer.traced(source)
+    rows = np.moveaxis(call.ids(source) if traced else call.tracer.values(source), axes, range(len(axes)))
+    rest = rows.shape[len(axes) :]
+    if traced:
+        columns = rows.reshape(-1, math.prod(rest)).T
+        hits = _is_position(program, position, columns.shape[1])[..., None, :]
+        picked = program.fold("ior", program.apply("where", hits, columns, program.literal(0)))
+    else:
+        words = as_words(rows, np.float32 if source.is_floating_point() else np.int32).ravel()
+        table = program.table(np.pad(words, (0, PERMUTED_WORDS)) if len(words) <= PERMUTED_WORDS else words)
+        picked = position[..., None]
+        if math.prod(rest) > 1:
+            firsts = program.apply("imul", picked, program.literal(math.prod(rest)))
+            picked = program.apply("iadd", firsts, program.constant(np.arange(math.prod(rest)), np.int32))
+        picked = program.apply(("lookup", table, len(words)), picked)
+    picked = picked.reshape((*position.shape, *rest))
+    # As in NumPy, adjacent indices leave their dimensions in place, and separated ones put them first.
+    first = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
+    return np.moveaxis(picked, range(position.ndim), range(first, first + position.ndim))
+
+
+def _is_position(program: Program, position: Ids, count: int) -> Ids:
+    """(*position.shape, count): true at the position."""
+    return program.apply(("icompare", "=="), position[..., None], program.constant(np.arange(count), np.int32))
+
+
+def _index_put(call: Call) -> Ids:
+    program, (target, indices, values) = call.program, call.args[:3]
+    if call.option("accumulate"):
+        raise UntraceableError("index_put with accumulate")
+    old, new = call.ids(target), call.ids(values)
+    if not any(map(call.tracer.traced, indices)):
+        return torch.ops.aten.index_put(torch.from_numpy(old), indices, torch.from_numpy(new)).numpy()
+    if len(indices) == 1 and indices[0].dtype == torch.bool and new.size == 1:
+        mask = call.ids(indices[0], torch.bool)
+        return program.apply("where", mask.reshape(mask.shape + (1,) * (old.ndim - mask.ndim)), new.reshape(()), old)
+    axes, position = _flat_position(call, target.shape, indices)
+    moved = np.moveaxis(old, axes, range(len(axes)))
+    rows = moved.reshape(math.prod(moved.shape[: len(axes)]), -1)
+    first = axes[0] if axes[-1] - axes[0] == len(axes) - 1 else 0
+    rest = moved.shape[len(axes) :]
+    new = np.broadcast_to(new, (*rest[:first], *position.shape, *rest[first:]))
+    new = np.moveaxis(new, range(first, first + position.ndim), range(position.ndim)).reshape(position.size, -1)
+    for hits, row in zip(_is_position(program, position.ravel(), len(rows)), new, strict=True):
+        rows = program.apply("where", hits[:, None], row, rows)
+    return np.moveaxis(rows.reshape(moved.shape), range(len(axes)), axes)
+
+
+RULES: dict[str, Callable[[Call], Ids]] = {
+    **dict.fromkeys(ELEMENTWISE, _elementwise),
+    **dict.fromkeys(COMPARISONS, _compare),
+    **dict.fromkeys(FOLDS, _reduce),
+    **dict.fromkeys(("mm", "mv", "dot", "bmm"), _product),
+    **dict.fromkeys(("cat", "stack", *REARRANGEMENTS), _rearrange),
+    **dict.fromkeys(("_to_copy", "copy", "fill", "lift_fresh"), _convert),
+    "zero": lambda call: call.ids(0),
+    "div": _divide,
+    "where": _where,
+    "index": _index,
+    "index_put": _index_put,
+}

@@ -1,0 +1,113 @@
+"""Feeds episodes through the lanes of any traced program. A lane that has finished takes the next episode."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+
+from neuroevo.core.kernels import allocating_kernel, intrinsic, kernel
+
+PATIENCE = 3
+"""Starting episodes costs all lanes about this many steps, so finished lanes wait until they have lost as much."""
+
+CACHE_LINE = 64
+Index = np.uint64  # unsigned, so that numba does not test for negative indices
+
+
+@intrinsic
+def _call(typing: Any, address: Any, scratch: Any, constants: Any, tables: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        arrays = zip(signature.args[1:], arguments[1:], strict=True)
+        pointers = [context.make_array(kind)(context, builder, value).data for kind, value in arrays]
+        function = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
+        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), pointers)
+        return context.get_dummy_value()
+
+    return numba.none(address, scratch, constants, tables), emit
+
+
+@kernel
+def _load_genome(scratch: np.ndarray, first: Any, width: Any, genome: np.ndarray) -> None:
+    """Spread the bytes of `genome` down one lane, which starts at `first`."""
+    whole = Index(len(genome) // 4)
+    for slot in range(whole):
+        word = Index(0)
+        for byte in range(4):
+            word |= Index(genome[Index(4) * slot + Index(byte)]) << Index(8 * byte)
+        scratch[first + slot * width] = word
+    if len(genome) % 4:
+        word = Index(0)
+        for byte in range(len(genome) % 4):
+            word |= Index(genome[Index(4) * whole + Index(byte)]) << Index(8 * byte)
+        scratch[first + whole * width] = word
+
+
+@allocating_kernel
+def play_episodes(
+    plan: np.ndarray,
+    constants: np.ndarray,
+    tables: np.ndarray,
+    genomes: np.ndarray,
+    starts: np.ndarray,
+    keys: np.ndarray,
+    verdicts: np.ndarray,
+    moments: np.ndarray,
+    job: int,
+    end: int,
+) -> bool:
+    """Play jobs `job` to `end`, a job being one episode of one genome. Returns whether any lane had a fault.
+
+    `plan` holds the addresses of start, step and judge, the width, and the `Slots`. `genomes` is the bytes of (runs,
+    population, genes). `starts` (runs, episodes, noise), `verdicts` (4, jobs) and `moments` (words, jobs) are viewed
+    as int32; `moments` receives each job's last moment, and may have no rows.
+    """
+    start, step, judge, width = plan[:4]
+    genome_at, start_at, key_at, fresh_at, active_at, fault_at, verdict_at, moment_at, slots = plan[4:]
+    padded = np.zeros(slots * width + CACHE_LINE // 4, np.int32)
+    scratch = padded[(-np.int64(padded.ctypes.data) % CACHE_LINE) // 4 :]
+    active = scratch[active_at * width : (active_at + 1) * width]
+    playing = np.full(width, -1)
+    population, episodes = genomes.shape[1], keys.shape[1]
+    run, genome, episode = job // (episodes * population), job // episodes % population, job % episodes
+    while True:
+        busy = 0
+        for lane in range(width):
+            if not active[lane]:
+                if playing[lane] >= 0:
+                    for row in range(4):
+                        verdicts[row, Index(playing[lane])] = scratch[Index((verdict_at + row) * width + lane)]
+                    for row in range(len(moments)):
+                        moments[row, playing[lane]] = scratch[(moment_at + row) * width + lane]
+                playing[lane] = job if job < end else -1
+                if job < end:
+                    _load_genome(scratch, Index(genome_at * width + lane), Index(width), genomes[run, genome])
+                    for row in range(starts.shape[2]):
+                        scratch[(start_at + row) * width + lane] = starts[run, episode, row]
+                    scratch[Index(key_at * width + lane)] = keys[run, episode]
+                    scratch[Index(fresh_at * width + lane)] = 1
+                    job, episode = job + 1, episode + 1
+                    if episode == episodes:
+                        genome, episode = genome + 1, 0
+                        if genome == population:
+                            run, genome = run + 1, 0
+            busy += playing[lane] >= 0
+        if not busy:
+            return _count(scratch[fault_at * width : (fault_at + 1) * width]) > 0
+        _call(start, scratch, constants, tables)
+        lost = 0
+        while busy and (lost < PATIENCE * width or job == end):
+            _call(step, scratch, constants, tables)
+            busy = _count(active)
+            lost += width - busy
+        _call(judge, scratch, constants, tables)
+
+
+@kernel
+def _count(flags: np.ndarray) -> int:
+    """For a multiple of eight zeros and ones."""
+    total = 0
+    for first in range(Index(len(flags) // 8)):
+        for lane in range(8):
+            total += flags[Index(8) * first + Index(lane)]
+    return total

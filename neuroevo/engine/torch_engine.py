@@ -1,0 +1,109 @@
+"""The engine that runs anything, on any device, and is the oracle for the fused one."""
+
+import copy
+import functools
+from collections import deque
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_map, tree_map_only
+
+from neuroevo.core.errors import say_once
+from neuroevo.engine.agent import Agent, Moment, choose
+from neuroevo.engine.base import Engine
+from neuroevo.engine.noise import Draws, step_noise
+from neuroevo.engine.purity import python_state
+from neuroevo.engine.vmap import mapped
+from neuroevo.genomes.codecs import Quantised, Real
+from neuroevo.genomes.weights import unflatten
+
+ROW_MULTIPLE = 64
+"""torch rounds the tail of a tensor differently from its vectorised bulk. Padding to this many rows leaves no tail, so
+that an episode does not depend on its place in the batch."""
+
+WEIGHTS_AT_ONCE = 2**24
+
+
+class TorchEngine(Engine):
+    name = "torch"
+
+    def __init__(self, agent: Agent, codec: Quantised | Real, device: str = "cpu") -> None:
+        self.device = torch.device(device)
+        super().__init__(agent if self.device.type == "cpu" else moved(agent, self.device), codec)
+        self.batched = self._can_batch()
+
+    def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
+        flat = verdicts.reshape(4, -1)
+        chunk = max(1, WEIGHTS_AT_ONCE // self.agent.genes)
+        play = self._play_together if self.batched else self._play_singly
+        for first in range(0, flat.shape[1], chunk):
+            jobs = np.arange(first, min(first + chunk, flat.shape[1]))
+            run, genome, episode = np.unravel_index(jobs, verdicts.shape[1:])
+            inputs = self.codec.decode(genomes[run, genome]), draws.starts[run, episode], draws.keys[run, episode]
+            flat[:, jobs] = play(*(torch.from_numpy(each).to(self.device) for each in inputs)).T.cpu().numpy()
+
+    def _can_batch(self) -> bool:
+        agent = self.agent
+        weights = unflatten(agent.controller, torch.zeros(2, agent.genes, device=self.device))
+        noise = functools.partial(torch.full, fill_value=0.5, device=self.device)
+        try:
+            with torch.no_grad(), self.device:
+                agent.start(noise((agent.world.reset_noise,)))  # reset may build things lazily
+                before = python_state(agent)
+                moments = mapped(agent.start)(noise((2, agent.world.reset_noise)))
+                mapped(agent.judge)(mapped(agent.step)(weights, moments, noise((2, agent.world.step_noise))))
+        except RuntimeError as error:
+            obstacle = str(error).split(". ")[0]
+        else:
+            obstacle = "" if python_state(agent) == before else "the code keeps state or draws random numbers in Python"
+        if obstacle:
+            say_once(f"Playing one episode at a time, which is slow: {obstacle}.")
+        return not obstacle
+
+    @torch.no_grad()
+    def _play_together(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
+        agent = self.agent
+        verdicts = weights.new_empty((len(weights), 4))
+
+        def advance(weights: dict[str, Tensor], live: Moment, last: Moment, noise: Tensor) -> tuple[Moment, Moment]:
+            """An ended episode idles on from before its end: a terminal state need not be one that can be stepped."""
+            stepped = agent.step(weights, live, noise)
+            live = choose(stepped.terminated, live._replace(memory=()), stepped._replace(memory=()))
+            return live._replace(memory=stepped.memory), choose(last.terminated, last, stepped._replace(memory=()))
+
+        with self.device:
+            rows = _padded(torch.arange(len(weights)))
+            named, live = unflatten(agent.controller, weights[rows]), mapped(agent.start)(starts[rows])
+            last = live._replace(memory=())
+            for step in range(agent.world.step_limit):
+                live, last = mapped(advance)(named, live, last, step_noise(keys[rows], step, agent.world.step_noise))
+                going = (~last.terminated).nonzero()[:, 0]
+                if not len(going):
+                    break
+                if len(going) + ROW_MULTIPLE <= 0.7 * len(rows):  # enough have ended to repay dropping them
+                    verdicts[rows] = mapped(agent.judge)(last)
+                    kept = functools.partial(torch.index_select, dim=0, index=_padded(going))
+                    rows, named, live, last = tree_map(kept, (rows, named, live, last))
+            verdicts[rows] = mapped(agent.judge)(last)
+        return verdicts
+
+    def _play_singly(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
+        verdicts = []
+        with torch.random.fork_rng(), self.device:
+            for genome, start, key in zip(weights, starts, keys.tolist(), strict=True):
+                torch.manual_seed(key)  # for code that ignores `noise` and calls torch.rand
+                verdicts.append(self.agent.judge(deque(self.agent.episode(genome, start, key), maxlen=1)[0]))
+        return torch.stack(verdicts)
+
+
+def _padded(rows: Tensor) -> Tensor:
+    return torch.cat([rows, rows[-1].expand(-len(rows) % ROW_MULTIPLE)])
+
+
+def moved(agent: Agent, device: torch.device) -> Agent:
+    """A copy of the agent with the controller, and the tensors among the world's attributes, on `device`."""
+    world = copy.copy(agent.world)
+    vars(world).update(tree_map_only((Tensor, nn.Module), lambda x: copy.deepcopy(x).to(device), vars(world)))
+    own_fitness = agent.fitness == agent.world.fitness
+    return Agent(copy.deepcopy(agent.controller).to(device), world, None if own_fitness else agent.fitness)

@@ -1,0 +1,72 @@
+"""`torch.func.vmap`, extended to what controllers and worlds commonly write and it cannot batch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+
+def mapped(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` over the first dimension of all of its arguments."""
+
+    def with_stand_ins(*arguments: Any) -> Any:
+        with StandIns():
+            return function(*arguments)
+
+    return torch.func.vmap(with_stand_ins)
+
+
+def _gru_cell(x: Tensor, hidden: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None) -> Tensor:
+    seen, recalled = linear(x, w_ih, b_ih).chunk(3, -1), linear(hidden, w_hh, b_hh).chunk(3, -1)
+    reset, update = torch.sigmoid(seen[0] + recalled[0]), torch.sigmoid(seen[1] + recalled[1])
+    candidate = torch.tanh(seen[2] + reset * recalled[2])
+    return (hidden - candidate) * update + candidate
+
+
+def _lstm_cell(x: Tensor, memory: Any, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None) -> Any:
+    admit, keep, candidate, show = (linear(x, w_ih, b_ih) + linear(memory[0], w_hh, b_hh)).chunk(4, -1)
+    cell = torch.sigmoid(keep) * memory[1] + torch.sigmoid(admit) * torch.tanh(candidate)
+    return torch.sigmoid(show) * torch.tanh(cell), cell
+
+
+def _rnn_cell(activation: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
+    def cell(x: Tensor, hidden: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None) -> Tensor:
+        return activation(linear(x, w_ih, b_ih) + linear(hidden, w_hh, b_hh))
+
+    return cell
+
+
+CELLS: dict[str, Callable[..., Any]] = {
+    "gru_cell": _gru_cell,
+    "lstm_cell": _lstm_cell,
+    "rnn_tanh_cell": _rnn_cell(torch.tanh),
+    "rnn_relu_cell": _rnn_cell(torch.relu),
+}
+
+
+def _stacked(data: Any) -> Tensor:
+    if isinstance(data, list | tuple):
+        return torch.stack([_stacked(item) for item in data])
+    return data.clone() if isinstance(data, Tensor) else torch.tensor(data)
+
+
+class StandIns(TorchFunctionMode):
+    """Replaces calls that read a tensor's value in C++, or have no batching rule, with equal tensor operations."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), kwargs or {}
+        if name in CELLS:
+            return CELLS[name](*args, **kwargs)
+        if name == "one_hot" and (classes := args[1] if len(args) > 1 else kwargs.get("num_classes", -1)) > 0:
+            return (args[0][..., None] == torch.arange(classes, device=args[0].device)).long()
+        if name in ("tensor", "as_tensor", "new_tensor") and args:
+            data = args[name == "new_tensor"]
+            copies = name != "as_tensor" or not isinstance(data, Tensor)
+            if copies and any(isinstance(leaf, Tensor) for leaf in tree_leaves(data)):
+                dtype = kwargs.get("dtype") or (args[0].dtype if name == "new_tensor" else None)
+                return _stacked(data).to(dtype)
+        return func(*args, **kwargs)
