@@ -1,0 +1,3 @@
+# Weights quantised to a few bits each
+defaults: [auto, _self_]
+kind: bits

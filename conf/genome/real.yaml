@@ -1,0 +1,3 @@
+# Weights as real numbers
+defaults: [auto, _self_]
+kind: real

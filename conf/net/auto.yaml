@@ -1,0 +1,4 @@
+# The network that suits the world
+hidden: null
+activation: null
+bias: null

@@ -1,0 +1,1 @@
+"""Genetic operators and the methods that search with a population."""

@@ -1,0 +1,66 @@
+"""Users' GA operators: plain torch functions, called for one run at a time on decoded weights.
+
+selection(fitness (population,), count) -> indices (count,)
+crossover(first (children, genes), second (children, genes)) -> (children, genes)
+mutation(weights (children, genes)) -> (children, genes)
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from neuroevo.core.errors import SettingError
+from neuroevo.core.streams import Purpose, subkeys
+from neuroevo.genomes.codecs import Codec
+
+Operator = Callable[..., torch.Tensor]
+
+
+def _seeded_runs(keys: np.ndarray, generation: int, purpose: Purpose) -> Iterator[int]:
+    """Each run's index, with torch's generator seeded for it, so that an operator can simply call torch.rand."""
+    with torch.random.fork_rng(devices=[]):
+        for run, seed in enumerate(subkeys(keys, generation, purpose).tolist()):
+            torch.default_generator.manual_seed(seed)
+            yield run
+
+
+def _result(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
+    if not isinstance(value, torch.Tensor) or value.shape != shape:
+        got = tuple(value.shape) if isinstance(value, torch.Tensor) else type(value).__name__
+        raise SettingError(f"method.{name} must return a tensor of shape {shape}; got {got}")
+    return value.detach().numpy()
+
+
+def select(operator: Operator, fitness: np.ndarray, keys: np.ndarray, generation: int, parents: np.ndarray) -> None:
+    """Fill `parents` (runs, children, 2). The operator sees NaN as minus infinity."""
+    for run in _seeded_runs(keys, generation, Purpose.SELECTION):
+        scores, count = torch.from_numpy(np.where(np.isnan(fitness[run]), -np.inf, fitness[run])), parents[run].size
+        chosen = _result("selection", operator(scores, count), (count,))
+        if chosen.dtype.kind != "i" or chosen.min() < 0 or chosen.max() >= len(scores):
+            raise SettingError(f"method.selection must return whole numbers from 0 to {len(scores) - 1}")
+        parents[run] = chosen.reshape(-1, 2)
+
+
+def recombine(
+    operator: Operator,
+    genomes: np.ndarray,
+    parents: np.ndarray,
+    codec: Codec,
+    rate: float,
+    keys: np.ndarray,
+    generation: int,
+) -> np.ndarray:
+    children = np.take_along_axis(genomes, parents[..., :1], axis=1)
+    for run in _seeded_runs(keys, generation, Purpose.CROSSOVER):
+        first, second = (torch.from_numpy(codec.decode(genomes[run, side])) for side in parents[run].T)
+        crossed = (torch.rand(len(first)) < rate).numpy()
+        children[run, crossed] = codec.encode(_result("crossover_kind", operator(first, second), first.shape))[crossed]
+    return children
+
+
+def mutate(operator: Operator, children: np.ndarray, codec: Codec, keys: np.ndarray, generation: int) -> None:
+    for run in _seeded_runs(keys, generation, Purpose.MUTATION):
+        weights = torch.from_numpy(codec.decode(children[run]))
+        children[run] = codec.encode(_result("mutation_kind", operator(weights), weights.shape))

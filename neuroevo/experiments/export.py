@@ -1,0 +1,24 @@
+"""A solution as something that torch can load."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from neuroevo.experiments.job import Job
+from neuroevo.genomes.weights import load_weights
+
+
+def controller_with(job: Job, weights: np.ndarray) -> nn.Module:
+    """A copy of the job's network that holds `weights` (genes,)."""
+    assert job.controller is not None
+    return load_weights(copy.deepcopy(job.controller), torch.from_numpy(weights))
+
+
+def exported(job: Job, solution: np.ndarray) -> dict[str, Tensor]:
+    """The contents of best.pt: a network's `state_dict`, or a table's `values` and greedy `policy`."""
+    if job.controller is not None:
+        return dict(controller_with(job, solution).state_dict())
+    values = torch.tensor(solution)
+    return {"values": values, "policy": values.argmax(dim=1)}

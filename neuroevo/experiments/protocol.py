@@ -1,0 +1,137 @@
+"""The one protocol of all methods: *scratch* starts each task afresh, *continual* carries the state over."""
+
+import contextlib
+import functools
+import itertools
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from neuroevo.core import threads
+from neuroevo.core.streams import run_keys
+from neuroevo.core.world import World
+from neuroevo.experiments.job import Job
+from neuroevo.experiments.record import CONDITIONS, CONTINUAL, Progress, Record, Stage, TaskFacts, stage_order
+from neuroevo.methods.base import Block, Method, Task
+from neuroevo.methods.curves import blank_curves
+
+SEGMENT_SECONDS = 0.25
+"""Logging, checkpoints and Ctrl-C get their turn about this often."""
+
+CACHED_BLOCK_BYTES = 200_000
+"""A thread's block keeps its state, and the next generation of it, in the L2 cache."""
+
+BATCHED_BLOCK_BYTES = 16_000_000
+"""Work that runs in Python on one thread gains from the largest batches instead."""
+
+RETENTION = len(CONDITIONS)  # the label of the keys that test the last solutions on earlier tasks
+
+
+def new_progress(job: Job) -> Progress:
+    return Progress(Record(job.settings, job.method.unit, task_facts(job)))
+
+
+def task_facts(job: Job) -> list[TaskFacts]:
+    return [_facts(job.method, job.outline(index)) for index in range(len(job.worlds))]
+
+
+def _facts(method: Method, task: Task) -> TaskFacts:
+    world = task.world
+    facts = TaskFacts(task.length, knows_solved=type(world).solved is not World.solved)
+    facts.fitness_from_zero = world.fitness_from_zero and task.fitness == world.fitness
+    if task.optimum is not None:
+        facts.optimal_return, facts.optimal_steps = task.optimum[:2]
+        facts.knows_optimal = method.knows_optimal(task)
+        facts.optimal_fitness = method.optimal_fitness(task)
+    return facts
+
+
+def play(job: Job, progress: Progress) -> Iterator[Stage]:
+    """Plays on from `progress`, which it updates. Yields the current stage after each segment of iterations."""
+    record, method = progress.record, job.method
+    for position, (index, condition) in enumerate(stage_order(len(record.tasks))):
+        if position < len(record.stages) and record.stages[position].finished:
+            continue
+        task, keys = job.task(index), run_keys(job.seed, job.runs, index, CONDITIONS.index(condition))
+        if task.engine:
+            record.engine = task.engine.name if record.engine in (None, task.engine.name) else "mixed"
+        if index == 0 or position == len(record.stages) - 1:
+            _load_kernels(method, task, keys)
+        clock = functools.partial(_clocked, record, job.threads)
+        if position == len(record.stages):
+            with clock():
+                _begin_stage(method, task, keys, progress, Stage(index, condition, blank_curves(job.runs, task.length)))
+        stage = record.stages[position]
+        assert progress.state is not None
+        blocks, count = _blocks(method, Block(task, keys, progress.state, stage.curves), job.threads), 1
+        while not stage.finished:
+            span, seconds = range(stage.done, min(stage.done + count, task.length)), record.seconds
+            with clock():
+                _advance(method, blocks, span)
+                stage.done = span.stop
+                if stage.done == task.length:
+                    solutions = method.best(task, progress.state)
+                    *scores, stage.checks = method.assess(task, solutions, keys)
+                    stage.solutions, stage.scores = solutions, np.array(scores, np.float64)
+            count = max(1, min(64 * count, int(len(span) * SEGMENT_SECONDS / (record.seconds - seconds + 1e-9))))
+            yield stage
+    with threads.allowing(job.threads):
+        _measure_retention(job, record)
+    record.finished = True
+
+
+@contextlib.contextmanager
+def _clocked(record: Record, thread_count: int) -> Iterator[None]:
+    began = time.perf_counter()
+    with threads.allowing(thread_count):
+        yield
+    record.seconds += time.perf_counter() - began
+
+
+def _begin_stage(method: Method, task: Task, keys: np.ndarray, progress: Progress, stage: Stage) -> None:
+    stages = progress.record.stages
+    if stages and stages[-1].is_carried:
+        progress.carried = progress.state
+    progress.state = carried = None
+    if stage.condition == CONTINUAL or stage.task == 0:
+        carried, progress.carried = progress.carried, None
+    progress.state = method.begin(task, keys, carried)
+    stages.append(stage)
+
+
+def _load_kernels(method: Method, task: Task, keys: np.ndarray) -> None:
+    """Plays no runs at all, so that compiling is neither timed nor done by two threads at once."""
+    none = keys[:0]
+    block = Block(task, none, method.begin(task, none, method.begin(task, none, None)), blank_curves(0, task.length))
+    method.advance(block, range(min(2, task.length)))
+    method.assess(task, method.best(task, block.state), none)
+
+
+def _blocks(method: Method, whole: Block, thread_count: int) -> list[Block]:
+    runs, task = len(whole.keys), whole.task
+    room, sharers = (CACHED_BLOCK_BYTES, thread_count) if method.threaded(task) else (BATCHED_BLOCK_BYTES, 1)
+    size = min(max(1, room // method.run_bytes(task)), method.largest_block(task) or runs)
+    count = min(runs, sharers * math.ceil(runs / size / sharers))  # a multiple, so that the threads end together
+    return [whole.part(slice(*ends)) for ends in itertools.pairwise(runs * part // count for part in range(count + 1))]
+
+
+def _advance(method: Method, blocks: list[Block], span: range) -> None:
+    if method.threaded(blocks[0].task):
+        threads.share(lambda block: method.advance(block, span), blocks)
+    else:
+        for block in blocks:
+            method.advance(block, span)
+
+
+def _measure_retention(job: Job, record: Record) -> None:
+    """How the solutions at the end of the continual life do on each earlier task."""
+    last, record.retention_checks = record.stages[-1], 0
+    assert last.solutions is not None
+    for stage in record.stages[:-1]:
+        if stage.is_carried:
+            keys = run_keys(job.seed, job.runs, stage.task, RETENTION)
+            *scores, episodes = job.method.assess(job.task(stage.task), last.solutions, keys)
+            stage.retained = np.array(scores, np.float64)
+            record.retention_checks += episodes

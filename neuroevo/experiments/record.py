@@ -1,0 +1,94 @@
+"""What a job has produced: plain data, which can be stored and reported on without the job's code."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+SCRATCH, CONTINUAL = CONDITIONS = ("scratch", "continual")
+
+
+@dataclass
+class Stage:
+    """One task in one condition, over all runs. The first task is played only from scratch."""
+
+    task: int
+    condition: str
+    curves: np.ndarray  # CURVE (runs, length)
+    done: int = 0  # iterations played so far
+    solutions: np.ndarray | None = None  # `Method.best`, once the stage is finished
+    scores: np.ndarray | None = None  # float (3, runs): the solutions' fitness, return and steps
+    retained: np.ndarray | None = None  # the same, for the solutions at the end of the whole continual life
+    checks: int = 0  # episodes played to find `scores`
+
+    @property
+    def finished(self) -> bool:
+        return self.solutions is not None
+
+    @property
+    def played(self) -> np.ndarray:
+        return self.curves[:, : self.done]
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether the next task's continual stage starts from this one."""
+        return self.condition == CONTINUAL or self.task == 0
+
+
+@dataclass
+class TaskFacts:
+    length: int
+    optimal_steps: float | None = None
+    optimal_return: float | None = None
+    knows_optimal: bool = False  # whether the curves' `optimal` means anything
+    knows_solved: bool = False
+    optimal_fitness: float | None = None
+    fitness_from_zero: bool = False  # fitness is discount^steps, so that the paper's `learning_time` applies as it is
+
+
+@dataclass
+class Record:
+    settings: dict[str, Any]  # `Job.settings`
+    unit: str
+    tasks: list[TaskFacts]
+    stages: list[Stage] = field(default_factory=list)  # those begun, in the order of `stage_order`
+    engine: str | None = None
+    seconds: float = 0.0
+    retention_checks: int = 0
+    finished: bool = False
+
+    @property
+    def runs(self) -> int:
+        return self.settings["runs"]
+
+    def stage(self, task: int, condition: str) -> Stage | None:
+        """The stage, if it has begun. `task` counts from 0, and may count back from -1."""
+        task %= len(self.tasks)
+        position = max(2 * task - 1 + (condition == CONTINUAL), 0)
+        return self.stages[position] if position < len(self.stages) else None
+
+    def first_iteration(self, task: int) -> int:
+        """Where the task starts on the axis of the whole life."""
+        return sum(facts.length for facts in self.tasks[:task])
+
+    def total(self, count: str) -> int:
+        return sum(int(stage.curves[count].sum(dtype=np.int64)) for stage in self.stages)
+
+
+@dataclass
+class Progress:
+    """All that is needed to go on."""
+
+    record: Record
+    state: dict[str, np.ndarray] | None = None  # of the latest stage
+    carried: dict[str, np.ndarray] | None = (
+        None  # of the latest finished stage of the continual life, while a later one needs it
+    )
+
+
+def stage_order(tasks: int) -> Iterator[tuple[int, str]]:
+    yield 0, SCRATCH
+    for task in range(1, tasks):
+        yield task, SCRATCH
+        yield task, CONTINUAL

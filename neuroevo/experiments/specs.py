@@ -1,0 +1,122 @@
+"""Specs: the data, `{"_target_": "module.name", **settings}`, that stands for an object in configs and on disk."""
+
+import dataclasses
+import difflib
+import functools
+import inspect
+import os
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from neuroevo.core.errors import SettingError
+from neuroevo.experiments import catalog
+
+NOT_REBUILDABLE = "_object_"
+"""In place of `_target_`, marks an object that was made in Python and cannot be made again from data."""
+
+
+def as_factory(group: str, given: Any, *, nested_are_functions: bool = False) -> functools.partial:
+    """A built-in name, a spec (which may have `name` for `_target_`), a class, a function or a dataclass instance."""
+    if isinstance(given, str):
+        given = {"name": given}
+    if dataclasses.is_dataclass(given) and not isinstance(given, type):
+        fields = [field.name for field in dataclasses.fields(given) if field.init]
+        return functools.partial(type(given), **{name: getattr(given, name) for name in fields})
+    if not isinstance(given, Mapping):
+        return functools.partial(given)
+    settings = dict(given)
+    if "_target_" not in settings:
+        if "name" not in settings:
+            raise SettingError(f"{group} needs a `_target_`, or the `name` of a built-in one")
+        settings = catalog.spec(group, settings.pop("name")) | settings
+    target, positional = locate(group, settings.pop("_target_")), settings.pop("_args_", [])
+    settings.pop("_partial_", None)
+    check_keywords(group, target, settings)
+    build = functools.partial(_nested, group, functions=nested_are_functions)
+    # A null leaves the default to the target, or to the world.
+    keywords = {key: build(value) for key, value in settings.items() if value is not None}
+    return functools.partial(target, *build(positional), **keywords)
+
+
+def _nested(group: str, value: Any, *, functions: bool) -> Any:
+    if isinstance(value, Mapping) and "_target_" in value:
+        factory = as_factory(group, value)
+        return factory if functions or value.get("_partial_") else factory()
+    if isinstance(value, list):
+        return [_nested(group, item, functions=functions) for item in value]
+    return value
+
+
+def locate(group: str, target: str) -> Callable[..., Any]:
+    try:
+        return pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise SettingError(
+            f"cannot import {group}._target_={target} ({error}); write it as module.Name, with the module installed, "
+            "in the current folder or in your config folder"
+        ) from error
+
+
+def accepts(target: Callable[..., Any], keyword: str) -> bool:
+    return keyword in _parameters(target)
+
+
+def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(target).parameters
+    except ValueError:  # a function written in C
+        return {"kwargs": inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)}
+
+
+def check_keywords(group: str, target: Callable[..., Any], settings: Mapping[str, Any]) -> None:
+    parameters = _parameters(target)
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in settings:
+            if key not in parameters:
+                raise SettingError(unknown_setting(f"{group}.{key}", [f"{group}.{name}" for name in parameters]))
+
+
+def unknown_setting(name: str, known: list[str]) -> str:
+    if close := difflib.get_close_matches(name, known, n=1, cutoff=0.75):
+        return f"there is no setting {name}; did you mean {close[0]}?"
+    return f"there is no setting {name}; choose from {', '.join(known) or 'none'}"
+
+
+def describe(value: Any) -> Any:
+    """The plain data for a value: the inverse of `as_factory`, as far as one exists."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {str(key): describe(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [describe(item) for item in value]
+    if isinstance(value, functools.partial):
+        positional = {"_args_": describe(value.args)} if value.args else {}
+        return describe(value.func) | positional | describe(value.keywords)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return describe(as_factory("", value))
+    if inspect.isclass(value) or inspect.isfunction(value):
+        return {"_target_": f"{value.__module__}.{value.__qualname__}"}
+    return {NOT_REBUILDABLE: f"{type(value).__module__}.{type(value).__qualname__}"}
+
+
+def values_under(key: str, data: Any) -> Iterator[Any]:
+    """Every value of `key`, at any depth."""
+    if isinstance(data, Mapping):
+        if key in data:
+            yield data[key]
+        data = list(data.values())
+    for item in data if isinstance(data, list) else ():
+        yield from values_under(key, item)
+
+
+def short_name(group: str, spec: Mapping[str, Any]) -> str:
+    target = str(spec.get("_target_") or spec.get(NOT_REBUILDABLE))
+    return catalog.targets(group).get(target) or target.rpartition(".")[2]

@@ -1,0 +1,1 @@
+"""Methods that combine Q-learning with evolution."""

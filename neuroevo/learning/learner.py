@@ -1,0 +1,82 @@
+"""What all methods share that learn alone, episode by episode."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuroevo.core.kernels import kernel
+from neuroevo.core.settings import suited, whole
+from neuroevo.core.world import MAX_STEP_LIMIT
+from neuroevo.methods.base import Block, State, Task
+from neuroevo.methods.tables import Outcomes, TabularMethod, table_of
+
+NEVER = 2**62
+
+
+@dataclass(frozen=True, kw_only=True)
+class SingleLearner(TabularMethod):
+    """Its state holds `values` (runs, states, actions), and whatever `fresh_state` adds."""
+
+    max_steps: int | None = suited(None, whole(1, MAX_STEP_LIMIT))  # of a learning episode; else the world's limit
+    episodes_per_generation: int | None = suited(None, whole(1, 1_000_000))  # if set, a task counts generations
+
+    @property
+    def unit(self) -> str:
+        return "generations" if self.episodes_per_generation else "episodes"
+
+    @abstractmethod
+    def learn(self, block: Block, first_episode: int, outcomes: Outcomes) -> None:
+        """Play as many episodes as `outcomes` (runs, episodes) has room for, and note each there.
+
+        Set `state["first_optimal"]` of a run to the first episode after which its greedy policy `is_optimal`.
+        """
+
+    def fresh_state(self, task: Task, runs: int) -> State:
+        return {"values": np.zeros((runs, table_of(task).states, table_of(task).actions), np.float32)}
+
+    def begin(self, task: Task, keys: np.ndarray, carried: State | None) -> State:
+        return (carried or self.fresh_state(task, len(keys))) | {"first_optimal": np.full(len(keys), NEVER)}
+
+    def episode_limit(self, task: Task) -> int:
+        return self.max_steps or task.world.step_limit
+
+    def target(self, task: Task) -> tuple[float, float]:
+        """The optimum for `is_optimal`. Where it cannot be recognised, 0 steps, which fails at once."""
+        return task.optimum[:2] if task.optimum and self.knows_optimal(task) else (0.0, 0.0)
+
+    def advance(self, block: Block, span: range) -> None:
+        batch = self.episodes_per_generation or 1
+        outcomes = Outcomes.empty(len(block.keys), len(span) * batch)
+        self.learn(block, span.start * batch, outcomes)
+        _record(
+            block.curves, span.start, batch, outcomes.steps, *outcomes.judged(block.task), block.state["first_optimal"]
+        )
+
+    def best(self, task: Task, state: State) -> np.ndarray:
+        return state["values"].astype(np.float32)
+
+    def run_bytes(self, task: Task) -> int:
+        return self.solution_bytes(task)
+
+
+@kernel
+def _record(
+    curves: np.ndarray,
+    first_row: int,
+    batch: int,
+    steps: np.ndarray,
+    fitness: np.ndarray,
+    solved: np.ndarray,
+    first_optimal: np.ndarray,
+) -> None:
+    for run in range(len(curves)):
+        for index in range(steps.shape[1] // batch):
+            row = curves[run, first_row + index]
+            best, total, spent, any_solved = -np.inf, 0.0, 0, curves[run, max(first_row + index - 1, 0)].solved
+            for episode in range(index * batch, (index + 1) * batch):
+                best, total = max(best, fitness[run, episode]), total + fitness[run, episode]
+                spent, any_solved = spent + steps[run, episode], any_solved or solved[run, episode]
+            row.best_fitness, row.mean_fitness, row.mean_steps = best, total / batch, spent / batch
+            row.env_steps, row.evaluations, row.solved = spent, batch, any_solved
+            row.optimal = first_optimal[run] < (first_row + index + 1) * batch

@@ -1,0 +1,74 @@
+"""What the greedy policy of a table of values does. `values` is (states, actions), and ties go to the first action."""
+
+from typing import Any
+
+import numpy as np
+
+from neuroevo.core.kernels import kernel
+from neuroevo.core.streams import Stream
+from neuroevo.worlds.table import Table, draw_step
+
+NEGLIGIBLE = 1e-12
+
+
+@kernel
+def first_best(action_values: np.ndarray) -> int:
+    best = 0
+    for action in range(1, len(action_values)):
+        best = action if action_values[action] > action_values[best] else best
+    return best
+
+
+@kernel
+def greedy_episode(
+    table: Table, values: np.ndarray, state: Any, step_limit: int, stream: Stream
+) -> tuple[float, int, bool, Any]:
+    """(total reward, steps, terminated, last state)."""
+    total_reward, steps, terminated, state = 0.0, 0, False, np.int64(state)
+    while steps < step_limit and not terminated:
+        state, reward, terminated = draw_step(table, state, first_best(values[state]), stream)
+        total_reward, steps = total_reward + reward, steps + 1
+    return total_reward, steps, terminated, state
+
+
+@kernel
+def is_optimal(table: Table, values: np.ndarray, step_limit: int, optimum: tuple[float, float], stream: Stream) -> bool:
+    """On a deterministic table: whether the policy earns the optimal return in the optimal steps, over all starts."""
+    total_reward, spare_steps, before = 0.0, optimum[1] * (1 + 1e-5), 0.0
+    for index in range(len(table.starts)):
+        chance, before = table.start_thresholds[index] - before, table.start_thresholds[index]
+        if chance > 0:
+            allowed = int(min(step_limit, spare_steps / chance + 1))
+            reward, steps, _, _ = greedy_episode(table, values, table.starts[index], allowed, stream)
+            total_reward, spare_steps = total_reward + chance * reward, spare_steps - chance * steps
+            if spare_steps < 0:
+                return False
+    return total_reward >= optimum[0] - 1e-5 * max(1.0, abs(optimum[0]))
+
+
+@kernel
+def expected_outcome(table: Table, values: np.ndarray, step_limit: int, room: np.ndarray) -> tuple[float, float]:
+    """The exact expected total reward and steps. `room` is float64 (2, states), whose rows hold where the agent is."""
+    here, there, before = room[0], room[1], 0.0
+    here[:] = 0.0
+    for index in range(len(table.starts)):
+        here[table.starts[index]] += table.start_thresholds[index] - before
+        before = table.start_thresholds[index]
+    total_reward, steps = 0.0, 0.0
+    for _ in range(step_limit):
+        there[:], going = 0.0, 0.0
+        for state in range(len(here)):
+            if here[state] > NEGLIGIBLE**2:
+                action, going = first_best(values[state]), going + here[state]
+                mass = 0.0  # dividing by it undoes the float32 rounding of the probabilities
+                for chance in table.probabilities[state, action]:
+                    mass += chance
+                for outcome in range(table.successors.shape[2]):
+                    at = state, action, outcome
+                    chance = here[state] * table.probabilities[at] / mass
+                    total_reward += chance * table.rewards[at]
+                    there[table.successors[at]] += 0.0 if table.endings[at] else chance
+        steps, here, there = steps + going, there, here
+        if going < NEGLIGIBLE:
+            break
+    return total_reward, steps

@@ -1,0 +1,155 @@
+"""The ask-and-tell loop of every method that scores one population a generation."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuroevo.core.errors import NeuroevoError
+from neuroevo.core.kernels import copy_into, kernel
+from neuroevo.core.settings import flag, suited
+from neuroevo.engine.base import Scores
+from neuroevo.methods.base import Block, Method, State, Task
+from neuroevo.methods.curves import hold
+
+DIVERSITY_SAMPLE = 6
+ALL_NAN = "every fitness of a generation is NaN, so nothing can be selected; check the fitness function and the world"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PopulationMethod(Method):
+    """Keeps each run's champion in the state: its best genome so far, or on a noisy world its latest winner.
+
+    A champion that has solved the task gives way only to a fitter one that solves it too.
+    """
+
+    stop_when_solved: bool = suited(False, flag)
+
+    @abstractmethod
+    def ask(self, block: Block, generation: int) -> np.ndarray:
+        """The genomes (runs, population, genes) to score."""
+
+    @abstractmethod
+    def evaluate(self, block: Block, genomes: np.ndarray, generation: int) -> Scores: ...
+
+    @abstractmethod
+    def tell(self, block: Block, genomes: np.ndarray, fitness: np.ndarray, generation: int) -> None: ...
+
+    def examine(self, block: Block, run: int, genome: np.ndarray, generation: int) -> bool:
+        """Whether a winner whose own episodes are all solved also passes the world's exams."""
+        return True
+
+    def noisy(self, task: Task) -> bool:
+        """Whether a genome's fitness differs from one generation to the next."""
+        return task.world.is_noisy_over(1)
+
+    def knows_optimal(self, task: Task) -> bool:
+        return not self.noisy(task)
+
+    def largest_block(self, task: Task) -> int | None:
+        return 1 if self.stop_when_solved else None
+
+    def advance(self, block: Block, span: range) -> None:
+        noisy, optimum = self.noisy(block.task), block.task.optimum
+        # A sample of noisy episodes cannot show that a genome is optimal; no episode takes 0 steps.
+        target = (0.0, 0.0) if optimum is None or noisy else optimum[:2]
+        champions, merits = block.state["champion"], block.state["champion_fitness"]
+        winners, claims = np.empty(len(block.keys), np.int64), np.empty(len(block.keys), np.bool_)
+        for generation in span:
+            if self.stop_when_solved and generation and block.curves["solved"][:, generation - 1].all():
+                return hold(block.curves, range(generation, span.stop))
+            genomes = self.ask(block, generation)
+            scores = self.evaluate(block, genomes, generation)
+            if not _record(block.curves, generation, genomes, *scores[:3], scores.env_steps, *target, winners):
+                raise NeuroevoError(ALL_NAN)
+            contest = genomes, scores.fitness, scores.solved, winners
+            if _crown(block.curves, generation, *contest, noisy, champions, merits, claims):
+                for run in np.flatnonzero(claims).tolist():
+                    if self.examine(block, run, genomes[run, winners[run]], generation):
+                        champions[run], merits[run] = genomes[run, winners[run]], scores.fitness[run, winners[run]]
+                        block.curves["solved"][run, generation] = True
+            self.tell(block, genomes, scores.fitness, generation)
+
+
+def no_champions(genomes: np.ndarray) -> State:
+    """What `begin` adds to the state. `genomes` (runs, genes) gives the shape and dtype."""
+    return {"champion": genomes.copy(), "champion_fitness": np.full(len(genomes), np.nan, np.float32)}
+
+
+@kernel
+def _record(
+    curves: np.ndarray,
+    generation: int,
+    genomes: np.ndarray,
+    fitness: np.ndarray,
+    total_reward: np.ndarray,
+    steps: np.ndarray,
+    env_steps: np.ndarray,
+    optimal_reward: float,
+    optimal_steps: float,
+    winners: np.ndarray,
+) -> bool:
+    """Fills in the generation's rows and finds its winners. Returns False if some run has only NaN."""
+    runs, population = fitness.shape
+    enough_reward = optimal_reward - 1e-6 * max(1.0, abs(optimal_reward))
+    few_enough_steps = optimal_steps * (1 + 1e-6)
+    for run in range(runs):
+        best, total, valid, total_steps, spent, optimal = np.float32(-np.inf), 0.0, 0, 0.0, 0, False
+        for i in range(population):
+            score = fitness[run, i]
+            best = score if score > best else best
+            total += score if score == score else 0.0
+            valid += score == score
+            total_steps += steps[run, i]
+            spent += int(env_steps[run, i])
+            optimal |= (total_reward[run, i] >= enough_reward) & (steps[run, i] <= few_enough_steps)
+        if not valid:
+            return False
+        winner = 0
+        while fitness[run, winner] != best:
+            winner += 1
+        winners[run] = winner
+        row, earlier = curves[run, generation], curves[run, max(generation - 1, 0)]
+        row.best_fitness, row.mean_fitness, row.mean_steps = best, total / valid, total_steps / population
+        row.env_steps, row.evaluations = spent, population
+        row.optimal, row.solved = optimal or earlier.optimal, earlier.solved
+        row.diversity = _diversity(genomes[run], winner)
+    return True
+
+
+@kernel
+def _diversity(genomes: np.ndarray, winner: int) -> float:
+    """The share of genes in which a sample of the population differs from the winner."""
+    population, genes = genomes.shape
+    sample, differing = min(DIVERSITY_SAMPLE, population), np.int32(0)
+    for index in range(sample):
+        other, best = genomes[population - 1 - index * (population // sample)], genomes[winner]
+        for gene in range(genes):
+            differing = np.int32(differing + np.int32(other[gene] != best[gene]))
+    return differing / (sample * genes)
+
+
+@kernel
+def _crown(
+    curves: np.ndarray,
+    generation: int,
+    genomes: np.ndarray,
+    fitness: np.ndarray,
+    solved: np.ndarray,
+    winners: np.ndarray,
+    noisy: bool,
+    champions: np.ndarray,
+    merits: np.ndarray,
+    claims: np.ndarray,
+) -> bool:
+    """Updates the unsolved runs' champions. Marks, and returns whether there are, winners that claim to solve."""
+    any_claims = False
+    for run in range(len(winners)):
+        score, was_solved = fitness[run, winners[run]], curves[run, generation].solved
+        fitter = not score <= merits[run]
+        claims[run] = solved[run, winners[run]] == 1 and (fitter or not was_solved)
+        any_claims |= claims[run]
+        if not was_solved and (fitter or noisy):
+            copy_into(champions[run], genomes[run, winners[run]])
+            merits[run] = score
+    return any_claims

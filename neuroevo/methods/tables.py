@@ -1,0 +1,96 @@
+"""What all methods on finite worlds share. Their solution is a table of values whose greedy policy is the answer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from neuroevo.core.kernels import allocating_kernel, kernel
+from neuroevo.core.streams import Purpose, open_stream
+from neuroevo.core.world import Outcome, World
+from neuroevo.engine.vmap import mapped
+from neuroevo.methods.base import FRESH_EPISODES, Assessment, Method, Task
+from neuroevo.methods.policies import expected_outcome, greedy_episode
+from neuroevo.worlds.table import Table, draw_start
+from neuroevo.worlds.tabular import TabularWorld
+
+
+def table_of(task: Task) -> Table:
+    assert isinstance(task.world, TabularWorld)
+    return task.world.table
+
+
+class Outcomes(NamedTuple):
+    """How each of a batch of episodes ended, as kernels write it."""
+
+    total_reward: np.ndarray
+    steps: np.ndarray
+    terminated: np.ndarray
+    state: np.ndarray
+
+    @staticmethod
+    def empty(*shape: int) -> "Outcomes":
+        return Outcomes(*(np.empty(shape, dtype) for dtype in (np.float32, np.int64, np.bool_, np.int32)))
+
+    def judged(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
+        """Each episode's float32 fitness and bool `solved`, from the same torch functions that judge networks."""
+        shape = self.steps.shape
+        outcome = Outcome(*(torch.from_numpy(array.ravel()) for array in self))
+        written_for_one = task.fitness != task.world.fitness and self.steps.size
+        fitness = mapped(task.fitness)(outcome) if written_for_one else task.world.fitness(outcome)
+        solved = task.world.solved(outcome)
+        flags = np.zeros(shape, np.bool_) if solved is None else solved.numpy().reshape(shape)
+        return fitness.numpy().astype(np.float32, copy=False).reshape(shape), flags
+
+
+@kernel
+def note_outcome(outcomes: Outcomes, at: Any, outcome: tuple[float, int, bool, Any]) -> None:
+    outcomes.total_reward[at], outcomes.steps[at], outcomes.terminated[at], outcomes.state[at] = outcome
+
+
+class TabularMethod(Method):
+    @classmethod
+    def objection(cls, world: World) -> str | None:
+        return None if isinstance(world, TabularWorld) else "needs a world with a finite table of states"
+
+    def shape(self, world: World) -> str:
+        assert isinstance(world, TabularWorld)
+        return f"{world.table.states} states and {world.table.actions} actions"
+
+    def solution_bytes(self, task: Task) -> int:
+        return 4 * table_of(task).states * table_of(task).actions
+
+    def knows_optimal(self, task: Task) -> bool:
+        return table_of(task).deterministic
+
+    def assess(self, task: Task, solutions: np.ndarray, keys: np.ndarray) -> Assessment:
+        table, limit = table_of(task), task.world.step_limit
+        if table.deterministic:
+            outcomes = Outcomes.empty(len(keys), len(table.starts))
+            _play_greedy(table, solutions, limit, keys, outcomes)
+            chances = table.start_probabilities
+            return Assessment(*(x @ chances for x in (outcomes.judged(task)[0], outcomes.total_reward, outcomes.steps)))
+        total_reward, steps = _expected_outcomes(table, solutions, limit)
+        if getattr(task.fitness, "__func__", None) is TabularWorld.fitness:
+            return Assessment(total_reward, total_reward, steps)
+        outcomes = Outcomes.empty(len(keys), FRESH_EPISODES)
+        _play_greedy(table, solutions, limit, keys, outcomes)
+        return Assessment(outcomes.judged(task)[0].mean(axis=1), total_reward, steps, outcomes.steps.size)
+
+
+@kernel
+def _play_greedy(table: Table, values: np.ndarray, step_limit: int, keys: np.ndarray, outcomes: Outcomes) -> None:
+    """On a deterministic table an episode from each start; on any other, fresh episodes."""
+    for run in range(len(keys)):
+        stream = open_stream(keys[run], 0, Purpose.ASSESSMENT, 0)
+        for episode in range(outcomes.steps.shape[1]):
+            start = table.starts[episode] if table.successors.shape[2] == 1 else draw_start(table, stream)
+            note_outcome(outcomes, (run, episode), greedy_episode(table, values[run], start, step_limit, stream))
+
+
+@allocating_kernel
+def _expected_outcomes(table: Table, values: np.ndarray, step_limit: int) -> np.ndarray:
+    expected, room = np.empty((2, len(values))), np.empty((2, values.shape[1]))
+    for run in range(len(values)):
+        expected[0, run], expected[1, run] = expected_outcome(table, values[run], step_limit, room)
+    return expected

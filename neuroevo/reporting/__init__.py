@@ -1,0 +1,1 @@
+"""Statistics, tables, figures, TensorBoard and reports."""
