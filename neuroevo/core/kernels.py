@@ -34,7 +34,8 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, *, allocates: bool) -> Function:
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=allocates)(function)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+    dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 

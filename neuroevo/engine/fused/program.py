@@ -145,7 +145,8 @@ class Program:
         """How a loop over `shape` finds `ids`. Those that are not evenly spaced in memory are copied there first."""
         first = int(ids.flat[0])
         strides = [int(ids.take(1, axis).flat[0]) - first if size > 1 else 0 for axis, size in enumerate(ids.shape)]
-        expected = first + sum(s * index for s, index in zip(strides, np.indices(ids.shape, sparse=True), strict=True))
+        indices: Any = np.indices(ids.shape, sparse=True)
+        expected = first + sum(stride * index for stride, index in zip(strides, indices, strict=True))
         one_kind = ids.max() < 0 or (ids.min() >= 0 and ids.max() < FIRST_REGISTER) or not any(strides)
         if one_kind and (ids == expected).all():
             return Strided(first, (0,) * (len(shape) - ids.ndim) + tuple(strides))
