@@ -1,0 +1,9 @@
+# A maze whose short route closes in the second task (Sutton & Barto)
+_target_: neuroevo.worlds.mazes.BlockingMaze
+start: [5, 3]  # row, column
+goal: [0, 8]
+wall: null  # ([0, 7], then [1, 8]) the first and last column of the wall in row 3
+step_limit: 100
+observation: one_hot  # binary, one_hot or walls
+observe_goal: false
+near_misses: true  # the fitness of a path that is cut off counts the moves it had left
