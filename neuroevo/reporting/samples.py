@@ -1,0 +1,88 @@
+"""What is compared: for each measure of a stage, one value a run, with the runs that never got there kept."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neuroevo.experiments.measures import applicable, measures
+from neuroevo.experiments.record import Record, Stage
+from neuroevo.reporting.statistics import censored, mean_interval
+
+PLANS = "plans"
+
+
+class Sample(NamedTuple):
+    values: np.ndarray  # float (runs,); a censored run counts all that the task allowed it
+    reached: np.ndarray | None = None  # bool (runs,), for a measure that can be censored
+
+
+Samples = dict[str, Sample]
+
+
+def samples(record: Record, stage: Stage) -> Samples:
+    """The measures that apply: those of results.json, `average_fitness`, `backups` and `forgetting`."""
+    curves, values = stage.played, measures(record, stage)
+    found = {name: Sample(values[name]) for name in applicable(record, stage.task)}
+    limits = {"first_optimal": stage.done, "learning_time": stage.done}
+    for name, limit in (limits | {"evaluations_to_solve": curves["evaluations"].sum(axis=1, dtype=np.int64)}).items():
+        if name in found:
+            found[name] = Sample(censored(values[name], limit), ~np.isnan(values[name]))
+    found["average_fitness"] = Sample(curves["mean_fitness"].mean(axis=1, dtype=np.float64))
+    backups = curves["backups"].sum(axis=1).astype(np.float64)
+    if record.unit == PLANS:  # one plan has no curve, and takes no steps
+        found = {name: sample for name, sample in found.items() if name.startswith("best_")}
+    if record.unit == PLANS or backups.any():
+        found["backups"] = Sample(backups)
+    if stage.scores is not None and stage.retained is not None:
+        found["forgetting"] = Sample(stage.scores[0] - stage.retained[0])
+    return found
+
+
+def played_stages(record: Record) -> list[Stage]:
+    return [stage for stage in record.stages if stage.done]
+
+
+def shared_names(parts: Sequence[Mapping[str, Any]]) -> list[str]:
+    return [name for name in parts[0] if all(name in part for part in parts)]
+
+
+def averaged(tasks: Sequence[Samples]) -> Samples:
+    """Each run's mean over several tasks. `reached` becomes the share of them on which it did."""
+    return tasks[0] if len(tasks) == 1 else _combined(tasks, functools.partial(np.mean, axis=0))
+
+
+def pooled(jobs: Sequence[Samples]) -> Samples:
+    """The runs of several jobs as one."""
+    return _combined(jobs, np.concatenate)
+
+
+def _combined(parts: Sequence[Samples], join: Callable[[Any], np.ndarray]) -> Samples:
+    combined = {}
+    for name in shared_names(parts):
+        values, flags = zip(*(part[name] for part in parts), strict=True)
+        combined[name] = Sample(join(values), None if flags[0] is None else join(flags))
+    return combined
+
+
+def summary_cells(found: Samples) -> dict[str, float | None]:
+    """NAME, NAME_low and NAME_high for each measure, and NAME_reached, a share, if it can be censored."""
+    cells: dict[str, float | None] = {}
+    for name, sample in found.items():
+        cells |= estimate_cells(name, mean_interval(sample.values))
+        if sample.reached is not None:
+            cells[f"{name}_reached"] = float(sample.reached.mean())
+    return cells
+
+
+def estimate_cells(name: str, estimate: Iterable[float]) -> dict[str, float | None]:
+    keys = name, f"{name}_low", f"{name}_high"
+    return {key: float(value) if np.isfinite(value) else None for key, value in zip(keys, estimate, strict=True)}
+
+
+def success_flag(record: Record) -> str | None:
+    """The field of the curves that tells whether a run has got there, if one does on every task."""
+    if all(facts.knows_optimal for facts in record.tasks):
+        return "optimal"
+    return "solved" if all(facts.knows_solved for facts in record.tasks) else None

@@ -1,0 +1,98 @@
+"""Numbers and settings as a reader sees them."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from neuroevo.experiments import catalog
+from neuroevo.experiments.specs import NOT_REBUILDABLE, short_name
+from neuroevo.reporting.statistics import Estimate
+
+NOTHING = "-"
+TARGET_KEYS = ("_target_", NOT_REBUILDABLE)
+
+
+def number(value: float | None) -> str:
+    if value is None or not math.isfinite(value):
+        return NOTHING
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0.0:.3g}"
+
+
+def plus_minus(estimate: Estimate, *, signed: bool = False) -> str:
+    """With as many digits as the interval warrants."""
+    mean, margin = float(estimate.mean), float(estimate.margin)
+    sign = "+" if signed and mean > 0 else ""
+    if not 0 < margin < math.inf:
+        return sign + number(mean)
+    if not 1e-5 < margin < 1e12:
+        return f"{sign}{mean:.3g} ± {margin:.0e}"
+    digits = max(0, -math.floor(math.log10(margin / 3)))
+    return f"{sign}{mean:z,.{digits}f} ± {margin:,.{digits}f}"
+
+
+def rounded(estimate: Estimate) -> str:
+    """The mean alone, as `plus_minus` gives it."""
+    return plus_minus(estimate).partition(" ")[0]
+
+
+def bracketed(estimate: Estimate) -> str:
+    ends = f" ({estimate.low:z.2f} to {estimate.high:z.2f})" if math.isfinite(estimate.margin) else ""
+    return f"{estimate.mean:z.2f}{ends}" if math.isfinite(estimate.mean) else NOTHING
+
+
+def percentage(share: Estimate) -> str:
+    ends = f" ({_percent(share.low)}-{_percent(share.high)})" if math.isfinite(share.margin) else ""
+    return f"{_percent(share.mean)}%{ends}"
+
+
+def _percent(share: float) -> int:
+    """Only all is 100, and only none is 0."""
+    return min(max(round(100 * share), int(share > 1e-9)), 100 - int(share < 1 - 1e-9))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun.removesuffix('s') if count == 1 else noun}"
+
+
+def printable(text: str) -> str:
+    """Without control characters, which could steer a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def task_name(changes: Mapping[str, Any], width: int = 36) -> str:
+    text = ", ".join(f"{key} {value}" for key, value in changes.items())
+    return printable(textwrap.shorten(text, width, placeholder=" ..."))
+
+
+def case_name(tasks: list[dict[str, Any]]) -> str:
+    """The built-in case with these tasks, or else the tasks in full."""
+    for name in catalog.names("case"):
+        if catalog.spec("case", name).get("tasks") == tasks:
+            return name
+    return " > ".join(" ".join(f"{key}:{value}" for key, value in task.items()) or "own" for task in tasks)
+
+
+def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Keyed as on the command line: `method` is a name, and `method.mutation` a value. Nulls are left out."""
+    flat = _flattened({key: value for key, value in settings.items() if key != "case"}, "")
+    return flat | {"case": case_name(settings["case"]["tasks"])}
+
+
+def _flattened(settings: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            if any(target in value for target in TARGET_KEYS):
+                flat[prefix + key] = short_name(key if key in catalog.GROUPS else "method", value)
+            flat |= _flattened(value, f"{prefix}{key}.")
+        elif value is not None and key not in TARGET_KEYS:
+            flat[prefix + key] = str(value) if isinstance(value, list) else value
+    return flat
+
+
+def job_title(settings: Mapping[str, Any]) -> str:
+    """Such as "ga with elman on corridor"."""
+    method, world = (short_name(group, settings[group]) for group in ("method", "world"))
+    net = f" with {short_name('net', settings['net'])}" if settings["net"] else ""
+    return printable(f"{method}{net} on {settings['world'].get('id') or world}")
