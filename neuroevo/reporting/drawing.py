@@ -23,7 +23,8 @@ COLOURS = {SCRATCH: PALETTE[1], CONTINUAL: PALETTE[0]}
 OPTIMUM_STYLE: dict[str, Any] = {"color": "#333333", "linestyle": (0, (4, 3)), "linewidth": 1}
 MAX_POINTS = 400
 _LOG = (lambda count: np.log1p(np.maximum(count, -0.9)), np.expm1)
-UNDATED = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+CREATOR = "neuroevo"
+METADATA = {"pdf": {"Creator": CREATOR, "CreationDate": None}, "svg": {"Date": None}}
 
 
 def panels(
@@ -112,7 +113,7 @@ def write_figure(figure: "Figure", file: BinaryIO, kind: str) -> None:
     # Publishers refuse Type 3 fonts. A user's name may hold letters that the font lacks.
     with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "neuroevo"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(file, format=kind, dpi=110, metadata=UNDATED.get(kind))
+        figure.savefig(file, format=kind, dpi=110, metadata=METADATA.get(kind))
 
 
 def save_figure(figure: "Figure", path: Path) -> None:

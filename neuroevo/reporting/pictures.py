@@ -8,10 +8,11 @@ from PIL import Image, ImageDraw, ImageFont
 from neuroevo.worlds.tabular import TabularWorld
 
 LONGEST_SIDE, LARGEST_CELL = 640, 120  # pixels
-SMALLEST_FOR_LINES, SMALLEST_FOR_TEXT = 9, 48  # pixels a cell
+SMALLEST_FOR_BARRIERS, SMALLEST_FOR_LINES, SMALLEST_FOR_TEXT = 3, 9, 48  # pixels a cell
 FLOOR, WALL, LINE, INK = (250, 250, 250), (60, 66, 80), (205, 209, 217), (25, 30, 40)
 GOAL, HOLE, PIT, PATH, HIGH = (90, 200, 150), (215, 110, 110), (240, 225, 175), (213, 94, 0), (95, 165, 225)
 COMPASS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # x and y of north, east, south and west
+SIDES = np.array([(0, 0, 1, 0), (0, 1, 1, 1), (0, 0, 0, 1), (1, 0, 1, 1)])  # of a cell, in the order of `barriers`
 ARROWS = {"up": 0, "north": 0, "right": 1, "east": 1, "down": 2, "south": 2, "left": 3, "west": 3}
 
 
@@ -100,6 +101,9 @@ class GridPictures:
         image = Image.fromarray(cells).resize(size, Image.Resampling.BOX)
         if self.cell >= SMALLEST_FOR_LINES:
             self._draw_lines(ImageDraw.Draw(image), colours)
+        if self.layout.barriers is not None and self.cell >= SMALLEST_FOR_BARRIERS:
+            self._draw_barriers(ImageDraw.Draw(image), self.layout.barriers)
+        ImageDraw.Draw(image).rectangle((0, 0, image.width - 1, image.height - 1), outline=WALL)
         return image
 
     def _draw_lines(self, pen: ImageDraw.ImageDraw, colours: np.ndarray) -> None:
@@ -110,6 +114,11 @@ class GridPictures:
         for row, column in np.argwhere(~self.layout.walls).tolist():
             corners = np.array([column, row, column + 1, row + 1]) * self.cell
             pen.rectangle(corners.tolist(), outline=LINE if self.layout.headings is None else WALL)
+
+    def _draw_barriers(self, pen: ImageDraw.ImageDraw, barriers: np.ndarray) -> None:
+        rows, columns, sides = np.nonzero(barriers)
+        for ends in ((np.c_[columns, rows, columns, rows] + SIDES[sides]) * self.cell).tolist():
+            pen.line(ends, WALL, 1 + 2 * int(self.cell >= 20))
 
     def _spots(self, states: np.ndarray) -> np.ndarray:
         """float (states, 2): x and y."""

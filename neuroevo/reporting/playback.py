@@ -1,48 +1,53 @@
 """One episode of a run's solution, step by step, whether it is a network or a table."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
-from neuroevo.core.streams import Purpose, run_keys
-from neuroevo.engine.agent import Moment
-from neuroevo.engine.noise import draw_episodes, step_noise
+from neuroevo.core.kernels import kernel
+from neuroevo.core.streams import Purpose, open_stream, run_keys
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import CONDITIONS, Stage
+from neuroevo.methods.policies import first_best
+from neuroevo.methods.tables import table_of
+from neuroevo.worlds.table import Table, draw_start, draw_step
 
 
 class Episode(NamedTuple):
-    states: list[Any]  # from the first to the last
-    last: Moment
-    cut: bool  # stopped before it terminated or reached the world's step limit
+    states: Sequence[Any] | np.ndarray  # from the first to the last
+    total_reward: float
+    terminated: bool
+
+    @property
+    def steps(self) -> int:
+        return len(self.states) - 1
 
 
-def episode_of(job: Job, stage: Stage, run: int, max_steps: int) -> Episode:
-    """On a noisy world the noise follows from the seed and the run, so the episode is always the same."""
+def episode_of(job: Job, stage: Stage, run: int, max_network_steps: int) -> Episode:
+    """On a noisy world the noise follows from the seed and the run, so the episode is always the same.
+
+    A network plays in plain torch, which is slow, so it is stopped after `max_network_steps`.
+    """
     assert stage.solutions is not None
     task, solution = job.task(stage.task), stage.solutions[run]
-    key = int(run_keys(job.seed, run + 1, stage.task, CONDITIONS.index(stage.condition))[run])
-    moments = task.engine.episode(solution, key) if task.engine else _greedy(task.world, solution, key)
-    states = []
-    for moment in moments:
-        states.append(moment.state)
-        if len(states) > max_steps:
-            break
-    return Episode(states, moment, not moment.terminated and len(states) <= task.world.step_limit)
+    keys = run_keys(job.seed, run + 1, stage.task, CONDITIONS.index(stage.condition))[run:]
+    if task.engine:
+        moments = list(itertools.islice(task.engine.episode(solution, int(keys[0])), max_network_steps + 1))
+        return Episode([each.state for each in moments], float(moments[-1].total_reward), bool(moments[-1].terminated))
+    states = np.empty(task.world.step_limit + 1, np.int32)
+    steps, total_reward, terminated = _walk(table_of(task), solution, keys, states)
+    return Episode(states[: steps + 1], total_reward, terminated)
 
 
-def _greedy(world: Any, values: np.ndarray, key: int) -> Iterator[Moment]:
-    """Ties go to the first action, as they do when a table is assessed."""
-    draws = draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, world.reset_noise)
-    zero, noise_key = torch.zeros(()), torch.tensor(int(draws.keys[0, 0]))
-    moment = Moment(world.reset(torch.from_numpy(draws.starts[0, 0])), (), zero, zero.long(), zero.bool())
-    yield moment
-    for step in range(world.step_limit):
-        action = torch.tensor(values[int(moment.state)].argmax())
-        state, reward, terminated = world.step(moment.state, action, step_noise(noise_key, step, world.step_noise))
-        moment = Moment(state, (), moment.total_reward + reward, moment.steps + 1, terminated)
-        yield moment
-        if terminated:
-            return
+@kernel
+def _walk(table: Table, values: np.ndarray, keys: np.ndarray, states: np.ndarray) -> tuple[int, float, bool]:
+    stream = open_stream(keys[0], 0, Purpose.ASSESSMENT, 0)
+    steps, total_reward, terminated, states[0] = 0, 0.0, False, draw_start(table, stream)
+    while steps + 1 < len(states) and not terminated:
+        states[steps + 1], reward, terminated = draw_step(
+            table, states[steps], first_best(values[states[steps]]), stream
+        )
+        steps, total_reward = steps + 1, total_reward + reward
+    return steps, total_reward, terminated

@@ -58,7 +58,7 @@ def pooled(jobs: Sequence[Samples]) -> Samples:
     return _combined(jobs, np.concatenate)
 
 
-def _combined(parts: Sequence[Samples], join: Callable[[Any], np.ndarray]) -> Samples:
+def _combined(parts: Sequence[Samples], join: Callable[..., Any]) -> Samples:
     combined = {}
     for name in shared_names(parts):
         values, flags = zip(*(part[name] for part in parts), strict=True)

@@ -69,13 +69,18 @@ def closing_table(record: Record) -> RenderableType:
     )
 
 
-def text_table(header: Sequence[str], rows: Sequence[Sequence[str]], *, names: int = 1) -> Table:
+def text_table(header: Sequence[str], *sections: Sequence[Sequence[str]], names: int = 1) -> Table:
     """Nothing in it is read as markup. The first `names` columns are set to the left."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, title in enumerate(header):
-        table.add_column(Text(title), justify="left" if index < names else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_column(
+            Text(title), justify="left" if index < names else "right", overflow="fold", no_wrap=index >= names
+        )
+    for index, rows in enumerate(sections):
+        if index:
+            table.add_row()
+        for row in rows:
+            table.add_row(*map(Text, row))
     return table
 
 

@@ -17,7 +17,7 @@ from neuroevo.reporting.pictures import GridPictures, has_layout
 from neuroevo.reporting.playback import episode_of
 from neuroevo.reporting.samples import samples
 from neuroevo.reporting.statistics import mean_interval
-from neuroevo.reporting.wording import flat_settings, printable
+from neuroevo.reporting.wording import flat_settings
 
 OPTIMUM = "optimum"
 TAGS = {
@@ -32,7 +32,7 @@ MAX_STEPS = 20_000
 """A longer life is logged at even strides. TensorBoard itself shows 1,000 points of a curve."""
 
 PICTURED_TASKS = 2  # at each end of the life
-PICTURED_STEPS = 2_000  # of a path
+PICTURED_STEPS = 500  # of a network's path
 
 
 class Board:
@@ -49,7 +49,7 @@ class Board:
         self._position = self._logged = 0  # the stage being logged, and its iterations that are done with
         settings = job.settings
         charts = {f"{name} fitness": (TAGS[field], *_band_tags(field)) for field, name in BANDED.items()}
-        hyperparameters = {key: _cut(value) for key, value in flat_settings(settings).items()}
+        hyperparameters = flat_settings(settings)
         self._file(".").write(
             [
                 events.code_block("config", _as_yaml(settings)),
@@ -113,7 +113,7 @@ class Board:
             return
         assert stage.solutions is not None
         grid, run = GridPictures(world), best_run(stage)
-        images = {"path": grid.path([int(state) for state in episode_of(self.job, stage, run, PICTURED_STEPS).states])}
+        images = {"path": grid.path(np.asarray(episode_of(self.job, stage, run, PICTURED_STEPS).states))}
         if self.job.controller is None:
             images["values"] = grid.values(stage.solutions[run])
             if policy := grid.policy(stage.solutions[run]):
@@ -128,7 +128,3 @@ def _band_tags(field: str) -> tuple[str, str]:
 
 def _as_yaml(settings: dict[str, Any]) -> str:
     return yaml.dump(settings, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
-
-
-def _cut(value: Any) -> Any:
-    return printable(value[:80]) if isinstance(value, str) else value

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,10 +20,12 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0.0:.3g}"
 
 
-def plus_minus(estimate: Estimate, *, signed: bool = False) -> str:
-    """With as many digits as the interval warrants."""
+def plus_minus(estimate: Estimate, *, signed: bool = False, digits: int | None = None) -> str:
+    """Unless `digits` says, with as many decimals as the interval warrants."""
     mean, margin = float(estimate.mean), float(estimate.margin)
     sign = "+" if signed and mean > 0 else ""
+    if digits is not None and math.isfinite(mean):
+        return f"{sign}{mean:z.{digits}f}" + f" ± {margin:.{digits}f}" * math.isfinite(margin)
     if not 0 < margin < math.inf:
         return sign + number(mean)
     if not 1e-5 < margin < 1e12:
@@ -66,11 +69,12 @@ def task_name(changes: Mapping[str, Any], width: int = 36) -> str:
 
 
 def case_name(tasks: list[dict[str, Any]]) -> str:
-    """The built-in case with these tasks, or else the tasks in full."""
+    """The built-in case with these tasks, or else the tasks in full, or if that is long their checksum."""
     for name in catalog.names("case"):
         if catalog.spec("case", name).get("tasks") == tasks:
             return name
-    return " > ".join(" ".join(f"{key}:{value}" for key, value in task.items()) or "own" for task in tasks)
+    text = " > ".join(" ".join(f"{key}:{value}" for key, value in task.items()) or "own" for task in tasks)
+    return text if len(text) <= 48 else f"{counted(len(tasks), 'tasks')} #{zlib.crc32(ascii(text).encode()):08x}"
 
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

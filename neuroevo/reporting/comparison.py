@@ -1,0 +1,171 @@
+"""Jobs scored on common scales, and ranked within each problem and over all of them."""
+
+import dataclasses
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from neuroevo.experiments.record import CONTINUAL, SCRATCH
+from neuroevo.reporting.collection import Entry
+from neuroevo.reporting.differences import is_of_the_problem, label, telling_keys
+from neuroevo.reporting.scale import Scale, finished_stages, needs_steps
+from neuroevo.reporting.statistics import Effect, Estimate, effect, mean_interval
+from neuroevo.reporting.wording import job_title, printable
+
+Scores = dict[str, np.ndarray]
+"""One value a run: area, final, best and, where they apply, solved, forgetting and the `scratch` area."""
+
+Item = TypeVar("Item")
+
+
+@dataclass(eq=False)
+class Standing:
+    """A row of the ranking."""
+
+    entry: Entry
+    name: str
+    scores: Scores  # of the continual condition on the tasks after the first, or else of the only task
+    gain: Effect | None = None
+    rank: int | None = None
+
+    def estimate(self, measure: str) -> Estimate:
+        if measure == "transfer" and self.gain:
+            return self.gain.difference
+        return mean_interval(self.scores.get(measure, np.array([math.nan])))
+
+
+class Section(NamedTuple):
+    title: str
+    standings: list[Standing]
+
+
+class Comparison:
+    """A problem is a world with its tasks and fitness. Only jobs of the same problem compete directly."""
+
+    def __init__(self, entries: list[Entry], rank_by: str) -> None:
+        self.entries, self.rank_by = entries, rank_by
+        self.keys = telling_keys(entries)
+        self.scales = {entry: scales for kin in _grouped(entries, _kinship) for entry, scales in _scales(kin)}
+        self.task_scores = {entry: _task_scores(entry, self.scales[entry]) for entry in entries}
+        problem_keys = [key for key in self.keys if is_of_the_problem(key)]
+        problems = _grouped(entries, _problem)
+        contested = len(problems) < len(entries)
+        if contested:
+            self.keys = [key for key in self.keys if key not in problem_keys]
+        self.problems = [Section(label(jobs[0], problem_keys), self._standings(jobs)) for jobs in problems]
+        self.standings = {standing.entry: standing for problem in self.problems for standing in problem.standings}
+        self.overall = _overall(self.problems) if contested else []
+        self.sections = self.problems if contested else [Section("", list(self.standings.values()))]
+        if self.overall:
+            self.sections = [Section("all", self.overall), *self.sections]
+        compared = [row for section in self.sections for row in section.standings if "scratch" in row.scores]
+        self.comparisons = len(compared)
+        for standing in compared:
+            standing.gain = effect(standing.scores["scratch"], standing.scores["area"], self.comparisons)
+        for section in self.sections:
+            _rank(section.standings, rank_by)
+
+    def _standings(self, entries: list[Entry]) -> list[Standing]:
+        names = [label(entry, self.keys) or job_title(entry.settings) for entry in entries]
+        repeated = {name for name, count in Counter(names).items() if count > 1}
+        return [
+            Standing(entry, name + f" [{printable(entry.folders)}]" * (name in repeated), self._scores(entry))
+            for entry, name in zip(entries, names, strict=True)
+        ]
+
+    def _scores(self, entry: Entry) -> Scores:
+        stages, tasks = self.task_scores[entry], judged_tasks(entry)
+        if not tasks:
+            return {}
+        scores = _mean([stages[task, CONTINUAL if task else SCRATCH] for task in tasks])
+        if tasks[0]:
+            scores["scratch"] = np.mean([stages[task, SCRATCH]["area"] for task in tasks], axis=0)
+        if forgotten := [stage["forgetting"] for stage in stages.values() if "forgetting" in stage]:
+            scores["forgetting"] = np.mean(forgotten, axis=0)
+        return scores
+
+    def by_steps(self, entry: Entry) -> bool:
+        return any(scale.by_steps for scale in self.scales[entry].values())
+
+
+def judged_tasks(entry: Entry) -> list[int]:
+    """The finished tasks that count: those after the first, if the job has any."""
+    return [task for task in range(len(entry.tasks) > 1, len(entry.tasks)) if finished_stages(entry, task)]
+
+
+def _grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[json.dumps(key(item), sort_keys=True)].append(item)
+    return list(groups.values())
+
+
+def _kinship(entry: Entry) -> Any:
+    """What jobs must share for their fitness to mean the same."""
+    lengths = ("generations", "episodes")
+    tasks = [{key: task[key] for key in task if key not in lengths} for task in entry.settings["case"]["tasks"]]
+    optima = [(facts.optimal_steps, facts.optimal_return) for facts in entry.tasks]
+    return (
+        [entry.flat.get(key) for key in ("world", "world.id", "world.path")],
+        entry.settings["fitness"],
+        tasks,
+        optima,
+    )
+
+
+def _problem(entry: Entry) -> Any:
+    return entry.settings["world"], _kinship(entry)
+
+
+def _scales(kin: list[Entry]) -> list[tuple[Entry, dict[int, Scale]]]:
+    by_steps = needs_steps(kin)
+    tasks = [task for task in range(len(kin[0].tasks)) if any(finished_stages(entry, task) for entry in kin)]
+    scales = {task: Scale.shared_by(kin, task, by_steps) for task in tasks}
+    return [(entry, scales) for entry in kin]
+
+
+def _task_scores(entry: Entry, scales: dict[int, Scale]) -> dict[tuple[int, str], Scores]:
+    found = {}
+    for task, scale in scales.items():
+        optimum = entry.tasks[task].optimal_fitness
+        for condition, stage in finished_stages(entry, task).items():
+            best = stage.samples["best_fitness"].values
+            raw = {"area": scale.area(stage.fitness, stage.env_steps), "final": scale.end(stage.fitness), "best": best}
+            scores = {name: scale.score(fitness, optimum) for name, fitness in raw.items()}
+            if stage.success is not None:
+                scores["solved"] = scale.area(stage.success, stage.env_steps)
+            if "forgetting" in stage.samples:
+                scores["forgetting"] = scores["best"] - scale.score(best - stage.samples["forgetting"].values, optimum)
+            found[task, condition] = scores
+    return found
+
+
+def _mean(parts: Sequence[Scores]) -> Scores:
+    """Within each run: under one seed, run k of two jobs draws the same numbers, so they are not independent."""
+    runs = min(len(part["area"]) for part in parts)
+    names = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: np.mean([part[name][:runs] for part in parts], axis=0) for name in names}
+
+
+def _overall(problems: list[Section]) -> list[Standing]:
+    """The settings that have finished every problem, if there are several of both."""
+    finished = [row for problem in problems for row in problem.standings if row.entry.finished]
+    complete = [rows for rows in _grouped(finished, lambda row: row.name) if len(rows) == len(problems)]
+    if len(problems) < 2 or len(complete) < 2:
+        return []
+    return [dataclasses.replace(rows[0], scores=_mean([row.scores for row in rows])) for rows in complete]
+
+
+def _rank(standings: list[Standing], measure: str) -> None:
+    """Sorts in place. Equals share a rank; an unfinished job, or one without the measure, gets none."""
+    merits = {row: float(row.estimate(measure).mean) if row.entry.finished else math.nan for row in standings}
+    standings.sort(key=lambda row: math.inf if math.isnan(merits[row]) else -merits[row])
+    ranks: dict[float, int] = {}
+    for place, standing in enumerate(standings, 1):
+        if not math.isnan(merits[standing]):
+            standing.rank = ranks.setdefault(round(merits[standing], 6), place)

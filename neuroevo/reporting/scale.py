@@ -1,0 +1,83 @@
+"""The common scale and axis on which the jobs of one task are compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from neuroevo.experiments.record import CONDITIONS
+from neuroevo.reporting.collection import Entry, Played
+
+LAST_SHARE = 0.1  # of the iterations, whose mean is the end of a curve
+STEP_POINTS = 80
+
+
+@dataclass(frozen=True)
+class Scale:
+    floor: float  # the fitness that scores 0
+    top: float  # the fitness that scores 1, for a job that does not know its optimum
+    horizon: float  # iterations, or environment steps
+    by_steps: bool
+
+    @staticmethod
+    def shared_by(entries: Sequence[Entry], task: int, by_steps: bool) -> "Scale":
+        """At least one of the entries must have finished the task."""
+        stages = [stage for entry in entries for stage in finished_stages(entry, task).values()]
+        seen = np.concatenate([np.r_[s.fitness.mean(axis=0), s.samples["best_fitness"].values.mean()] for s in stages])
+        seen = seen[np.isfinite(seen)] if np.isfinite(seen).any() else np.zeros(1)
+        floor = 0.0 if all(entry.tasks[task].fitness_from_zero for entry in entries) else seen.min()
+        budget = max(stage.env_steps.sum(axis=1, dtype=np.float64).mean() for stage in stages)
+        length = min(stage.fitness.shape[1] for stage in stages)
+        return Scale(floor, seen.max(), max(budget, 1) if by_steps else length, by_steps)
+
+    def span(self, optimum: float | None) -> float:
+        return (self.top if optimum is None else optimum) - self.floor
+
+    def score(self, fitness: np.ndarray, optimum: float | None) -> np.ndarray:
+        span = self.span(optimum)
+        return (fitness - self.floor) / span if span > 0 else np.ones_like(fitness)
+
+    def end(self, values: np.ndarray) -> np.ndarray:
+        """Each run's mean over the last part of `values` (runs, iterations)."""
+        stop = values.shape[1] if self.by_steps else int(self.horizon)
+        if values.dtype == np.bool_:
+            return values[:, stop - 1].astype(np.float64)
+        return values[:, int(stop * (1 - LAST_SHARE)) : stop].mean(axis=1, dtype=np.float64)
+
+    def area(self, values: np.ndarray, env_steps: np.ndarray) -> np.ndarray:
+        """Each run's mean over the horizon. A run that stops before the last step stays at the end of its curve."""
+        if not self.by_steps:
+            return values[:, : int(self.horizon)].mean(axis=1, dtype=np.float64)
+        spent = np.minimum(env_steps.cumsum(axis=1, dtype=np.float64), self.horizon)
+        played = (np.diff(spent, axis=1, prepend=0) * values).sum(axis=1)
+        return (played + (self.horizon - spent[:, -1]) * self.end(values)) / self.horizon
+
+    def along(self, values: np.ndarray, env_steps: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """`values` at `places` on the axis, as (runs, places)."""
+        if not self.by_steps:
+            return values[:, : len(places)]
+        # Each iteration's end falls before some place, so a running count gives the iteration in play at each.
+        after = np.searchsorted(places, env_steps.cumsum(axis=1, dtype=np.float64), side="right")
+        slots = len(places) + 1
+        counts = np.bincount((after + slots * np.arange(len(values))[:, None]).ravel(), minlength=slots * len(values))
+        held = np.c_[values, self.end(values).astype(values.dtype)]
+        return np.take_along_axis(held, counts.reshape(-1, slots).cumsum(axis=1)[:, :-1], axis=1)
+
+
+def finished_stages(entry: Entry, task: int) -> dict[str, Played]:
+    """The task's stages by condition, once all of them are finished."""
+    conditions = CONDITIONS if task else CONDITIONS[:1]
+    last = entry.stages.get((task, conditions[-1]))
+    return {condition: entry.stages[task, condition] for condition in conditions} if last and last.finished else {}
+
+
+def needs_steps(entries: Sequence[Entry]) -> bool:
+    """Whether an iteration means something else in one job than in another."""
+    kinds = {(e.flat["method"], e.unit, e.effort, e.flat.get("method.trials")) for e in entries if e.stages}
+    return len(kinds) > 1
+
+
+def places_on(scales: Sequence[Scale]) -> np.ndarray:
+    """Where to draw a curve that is averaged over the tasks of these scales."""
+    horizon = min(scale.horizon for scale in scales)
+    return np.geomspace(1, horizon, STEP_POINTS) if scales[0].by_steps else np.arange(horizon)

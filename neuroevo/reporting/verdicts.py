@@ -1,0 +1,97 @@
+"""The ranking of a comparison in words and cells, for the terminal and the page alike."""
+
+from collections.abc import Sequence
+
+from neuroevo.reporting.comparison import Comparison, Standing
+from neuroevo.reporting.differences import label, short_key, shown
+from neuroevo.reporting.ranking import RANKINGS
+from neuroevo.reporting.statistics import effect
+from neuroevo.reporting.tables import FEWEST_RUNS
+from neuroevo.reporting.wording import NOTHING, bracketed, counted, plus_minus
+
+MAX_KEY_COLUMNS = 3
+
+
+def ranking_cells(comparison: Comparison, measures: Sequence[str]) -> tuple[list[str], list[list[list[str]]], int]:
+    """The header, each section's rows, and how many of the columns are names. Unused measures are left out."""
+    everyone = [row for section in comparison.sections for row in section.standings]
+    measures = [name for name in dict.fromkeys(measures) if any(_cell(row, name) != NOTHING for row in everyone)]
+    keys, titled = comparison.keys, any(title for title, _ in comparison.sections)
+    apart = 0 < len(keys) <= MAX_KEY_COLUMNS and all(row.name == label(row.entry, keys) for row in everyone)
+    header = [*[""] * titled, "#", *([short_key(key, keys) for key in keys] if apart else ["job"])]
+    sections = [
+        [
+            [
+                *["" if place else title] * titled,
+                str(row.rank or (NOTHING if row.entry.finished else "unfinished")),
+                *([shown(row.entry.flat.get(key)) for key in keys] if apart else [row.name]),
+                *(_cell(row, name) for name in measures),
+            ]
+            for place, row in enumerate(standings)
+        ]
+        for title, standings in comparison.sections
+    ]
+    return [*header, *measures], sections, len(header)
+
+
+def _cell(row: Standing, measure: str) -> str:
+    if measure == "runs":
+        return f"{len(row.scores['area']) if row.scores else row.entry.runs:,}"
+    if measure == "effect size":
+        return bracketed(row.gain.size) if row.gain else NOTHING
+    return plus_minus(row.estimate(measure), signed=measure == "transfer", digits=3)
+
+
+def answers(comparison: Comparison) -> list[str]:
+    """Who leads, who gains most from an earlier task, and how often that helps at all."""
+    found = []
+    if comparison.overall or len(comparison.sections) == 1:
+        ranked = [row for row in comparison.sections[0].standings if row.entry.finished]
+        scope = f" over all {len(comparison.problems)} problems" if comparison.overall else ""
+        for measure in dict.fromkeys([comparison.rank_by, "transfer"]):
+            rivals = [row for row in ranked if _cell(row, measure) != NOTHING]
+            if len(rivals) > 1:
+                found.append(f"Highest {measure}{scope}: {_leader(rivals, measure)}")
+    judged = [row for row in comparison.standings.values() if row.entry.finished and row.entry.runs >= FEWEST_RUNS]
+    if gains := [row.gain.difference for row in judged if row.gain]:
+        better, worse = sum(gain.low > 0 for gain in gains), sum(gain.high < 0 for gain in gains)
+        found.append(
+            f"Continual clearly beats scratch in {better} of {counted(len(gains), 'jobs')}, and trails it in {worse}."
+        )
+    if not any(row.rank for row in comparison.standings.values()):
+        found.append(f"No finished job has `{comparison.rank_by}`, so nothing is ranked.")
+    return found
+
+
+def _leader(rivals: list[Standing], measure: str) -> str:
+    """The lead is tested against each rival, and corrected for all the pairs that could have been picked."""
+    first, *others = sorted(rivals, key=lambda row: -row.estimate(measure).mean)
+    ours, *theirs = (
+        row.scores["area"] - row.scores["scratch"] if measure == "transfer" else row.scores[measure]
+        for row in (first, *others)
+    )
+    pairs = len(rivals) * len(others) // 2
+    close = [
+        row
+        for row, values in zip(others, theirs, strict=True)
+        if min(len(ours), len(values)) < FEWEST_RUNS or not effect(values, ours, pairs).difference.low > 0
+    ]
+    lead = "clearly ahead of the rest"
+    if close:
+        lead = f"not clearly ahead of {close[0].name}" + f" and {len(close) - 1} more" * (len(close) > 1)
+    return f"{first.name} ({_cell(first, measure)}), {lead}."
+
+
+def key_to_the_ranking(comparison: Comparison) -> str:
+    entries = comparison.entries
+    exact = all(facts.optimal_fitness is not None for entry in entries for facts in entry.tasks)
+    top = "the optimum" if exact else "the optimum or, where that is unknown, the highest that a job reached"
+    key = [f"Ranked by the {RANKINGS[comparison.rank_by]}. A score is a fitness on a scale where 1 is {top}."]
+    if comparison.comparisons:
+        key.append("Area is that of continual, after the first task; transfer is its gain over scratch.")
+    if any(comparison.by_steps(entry) for entry in entries):
+        key.append("Jobs whose iterations differ in kind or cost are compared by environment steps.")
+    if len(comparison.sections) < len(comparison.problems):
+        key.append("No two jobs solve the same problem, so the order also shows which problem is easier.")
+    corrected = f", for transfer corrected for {comparison.comparisons} comparisons" * (comparison.comparisons > 1)
+    return " ".join([*key, f"± is a 95% interval across runs{corrected}."])
