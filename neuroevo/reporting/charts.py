@@ -9,7 +9,7 @@ import numpy as np
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH
 from neuroevo.reporting import drawing
 from neuroevo.reporting.collection import Entry
-from neuroevo.reporting.comparison import Comparison, Section, Standing, judged_tasks
+from neuroevo.reporting.comparison import Comparison, Section, Standing
 from neuroevo.reporting.drawing import COLOURS, OPTIMUM_STYLE, PALETTE, band, name_axes
 from neuroevo.reporting.scale import places_on
 from neuroevo.reporting.statistics import Estimate, effect, mean_interval
@@ -67,7 +67,7 @@ def curve_chart(comparison: Comparison, problem: Section) -> "Figure":
     """The scores over time in each condition, and the share of runs that have got there in the last."""
     colours = _colours(comparison, problem)
     first = next(iter(colours)).entry
-    conditions = CONDITIONS if len(first.tasks) > 1 else (SCRATCH,)
+    conditions = first.conditions(first.judged_tasks[0])
     with_shares = any("solved" in row.scores for row in colours)
     plots = [(condition, False) for condition in conditions] + [(conditions[-1], True)] * with_shares
     figure, panels = _panels_under_a_legend(len(plots), colours)
@@ -87,7 +87,7 @@ def curve_chart(comparison: Comparison, problem: Section) -> "Figure":
 
 def _curve(comparison: Comparison, entry: Entry, condition: str, share: bool) -> tuple[np.ndarray, Estimate]:
     """Each run's curve, averaged over the judged tasks."""
-    scales = {task: comparison.scales[entry][task] for task in judged_tasks(entry)}
+    scales = {task: comparison.scales[entry][task] for task in entry.judged_tasks}
     places, total = places_on(list(scales.values())), np.zeros(())
     for task, scale in scales.items():
         stage = entry.stages[task, condition]
@@ -103,12 +103,12 @@ def task_chart(comparison: Comparison, problem: Section) -> "Figure":
     """Forward transfer and forgetting along a sequence of tasks."""
     colours = _colours(comparison, problem)
     figure, (forward, backward) = _panels_under_a_legend(2, colours, (4.2, PANEL[1]))
-    comparisons = sum(len(judged_tasks(row.entry)) for row in colours)
+    comparisons = sum(len(row.entry.judged_tasks) for row in colours)
     for row, colour in colours.items():
         scores = comparison.task_scores[row.entry]
         gains = {
             task: effect(scores[task, SCRATCH]["area"], scores[task, CONTINUAL]["area"], comparisons).difference
-            for task in judged_tasks(row.entry)
+            for task in row.entry.judged_tasks
         }
         losses = {task: mean_interval(of["forgetting"]) for (task, _), of in scores.items() if "forgetting" in of}
         for axes, estimates in ((forward, gains), (backward, losses)):

@@ -12,7 +12,7 @@ import numpy as np
 
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.experiments import storage
-from neuroevo.experiments.record import Record, Stage, TaskFacts
+from neuroevo.experiments.record import CONDITIONS, SCRATCH, Record, Stage, TaskFacts
 from neuroevo.reporting.samples import PLANS, Samples, played_stages, pooled, samples, success_flag
 from neuroevo.reporting.wording import flat_settings, printable
 
@@ -45,6 +45,7 @@ class Entry:
     unit: str
     effort: int  # the evaluations of the first iteration
     tasks: list[TaskFacts]
+    seeded: bool
     finished: bool
     stages: dict[tuple[int, str], Played]  # by task and condition
 
@@ -55,6 +56,20 @@ class Entry:
     @property
     def folders(self) -> str:
         return " | ".join(member.folder for member in self.members)
+
+    def conditions(self, task: int) -> tuple[str, ...]:
+        return CONDITIONS if task or self.seeded else (SCRATCH,)
+
+    def finished_stages(self, task: int) -> dict[str, Played]:
+        """The task's stages by condition, once all of them are finished."""
+        last = self.stages.get((task, self.conditions(task)[-1]))
+        return {name: self.stages[task, name] for name in self.conditions(task)} if last and last.finished else {}
+
+    @property
+    def judged_tasks(self) -> list[int]:
+        """The finished tasks that a ranking counts: those with both conditions, if the job has any."""
+        first = len(self.tasks) > 1 and not self.seeded
+        return [task for task in range(first, len(self.tasks)) if self.finished_stages(task)]
 
 
 class Failure(NamedTuple):
@@ -114,7 +129,9 @@ def _entry(folder: str, record: Record) -> Entry:
     member = Member(folder, flat.pop("seed"), record.runs)
     stages = {(stage.task, stage.condition): _played(record, stage, flag) for stage in played_stages(record)}
     effort = int(record.stages[0].curves["evaluations"][0, 0]) if stages else 0
-    return Entry([member], record.settings, flat, record.unit, effort, record.tasks, record.finished, stages)
+    return Entry(
+        [member], record.settings, flat, record.unit, effort, record.tasks, record.seeded, record.finished, stages
+    )
 
 
 def _played(record: Record, stage: Stage, flag: str | None) -> Played:

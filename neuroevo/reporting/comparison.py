@@ -13,7 +13,7 @@ import numpy as np
 from neuroevo.experiments.record import CONTINUAL, SCRATCH
 from neuroevo.reporting.collection import Entry
 from neuroevo.reporting.differences import is_of_the_problem, label, telling_keys
-from neuroevo.reporting.scale import Scale, finished_stages, needs_steps
+from neuroevo.reporting.scale import Scale, needs_steps
 from neuroevo.reporting.statistics import Effect, Estimate, effect, mean_interval
 from neuroevo.reporting.wording import job_title, printable
 
@@ -53,14 +53,15 @@ class Comparison:
         self.scales = {entry: scales for kin in _grouped(entries, _kinship) for entry, scales in _scales(kin)}
         self.task_scores = {entry: _task_scores(entry, self.scales[entry]) for entry in entries}
         problem_keys = [key for key in self.keys if is_of_the_problem(key)]
+        self.problem_noun = "cases" if problem_keys == ["case"] else "problems"
         problems = _grouped(entries, _problem)
-        contested = len(problems) < len(entries)
-        if contested:
+        self.contested = len(problems) < len(entries)
+        if self.contested:
             self.keys = [key for key in self.keys if key not in problem_keys]
         self.problems = [Section(label(jobs[0], problem_keys), self._standings(jobs)) for jobs in problems]
         self.standings = {standing.entry: standing for problem in self.problems for standing in problem.standings}
-        self.overall = _overall(self.problems) if contested else []
-        self.sections = self.problems if contested else [Section("", list(self.standings.values()))]
+        self.overall = _overall(self.problems) if self.contested else []
+        self.sections = self.problems if self.contested else [Section("", list(self.standings.values()))]
         if self.overall:
             self.sections = [Section("all", self.overall), *self.sections]
         compared = [row for section in self.sections for row in section.standings if "scratch" in row.scores]
@@ -79,11 +80,11 @@ class Comparison:
         ]
 
     def _scores(self, entry: Entry) -> Scores:
-        stages, tasks = self.task_scores[entry], judged_tasks(entry)
+        stages, tasks = self.task_scores[entry], entry.judged_tasks
         if not tasks:
             return {}
-        scores = _mean([stages[task, CONTINUAL if task else SCRATCH] for task in tasks])
-        if tasks[0]:
+        scores = _mean([stages[task, entry.conditions(task)[-1]] for task in tasks])
+        if CONTINUAL in entry.conditions(tasks[0]):
             scores["scratch"] = np.mean([stages[task, SCRATCH]["area"] for task in tasks], axis=0)
         if forgotten := [stage["forgetting"] for stage in stages.values() if "forgetting" in stage]:
             scores["forgetting"] = np.mean(forgotten, axis=0)
@@ -91,11 +92,6 @@ class Comparison:
 
     def by_steps(self, entry: Entry) -> bool:
         return any(scale.by_steps for scale in self.scales[entry].values())
-
-
-def judged_tasks(entry: Entry) -> list[int]:
-    """The finished tasks that count: those after the first, if the job has any."""
-    return [task for task in range(len(entry.tasks) > 1, len(entry.tasks)) if finished_stages(entry, task)]
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
@@ -109,13 +105,9 @@ def _kinship(entry: Entry) -> Any:
     """What jobs must share for their fitness to mean the same."""
     lengths = ("generations", "episodes")
     tasks = [{key: task[key] for key in task if key not in lengths} for task in entry.settings["case"]["tasks"]]
-    optima = [(facts.optimal_steps, facts.optimal_return) for facts in entry.tasks]
-    return (
-        [entry.flat.get(key) for key in ("world", "world.id", "world.path")],
-        entry.settings["fitness"],
-        tasks,
-        optima,
-    )
+    facts = [(task.optimal_steps, task.optimal_return, task.digest) for task in entry.tasks]
+    names = [entry.flat.get(key) for key in ("world", "world.id", "world.path")]
+    return names, entry.settings["fitness"], tasks, facts, entry.seeded
 
 
 def _problem(entry: Entry) -> Any:
@@ -124,7 +116,7 @@ def _problem(entry: Entry) -> Any:
 
 def _scales(kin: list[Entry]) -> list[tuple[Entry, dict[int, Scale]]]:
     by_steps = needs_steps(kin)
-    tasks = [task for task in range(len(kin[0].tasks)) if any(finished_stages(entry, task) for entry in kin)]
+    tasks = [task for task in range(len(kin[0].tasks)) if any(entry.finished_stages(task) for entry in kin)]
     scales = {task: Scale.shared_by(kin, task, by_steps) for task in tasks}
     return [(entry, scales) for entry in kin]
 
@@ -133,7 +125,7 @@ def _task_scores(entry: Entry, scales: dict[int, Scale]) -> dict[tuple[int, str]
     found = {}
     for task, scale in scales.items():
         optimum = entry.tasks[task].optimal_fitness
-        for condition, stage in finished_stages(entry, task).items():
+        for condition, stage in entry.finished_stages(task).items():
             best = stage.samples["best_fitness"].values
             raw = {"area": scale.area(stage.fitness, stage.env_steps), "final": scale.end(stage.fitness), "best": best}
             scores = {name: scale.score(fitness, optimum) for name, fitness in raw.items()}

@@ -8,9 +8,9 @@ import numpy as np
 from neuroevo.experiments.record import CONDITIONS, Record, Stage, TaskFacts
 from neuroevo.reporting import drawing
 from neuroevo.reporting.drawing import COLOURS, OPTIMUM_STYLE, band, curve, name_axes
-from neuroevo.reporting.samples import PLANS, played_stages, samples, success_flag
+from neuroevo.reporting.samples import PLANS, compared_tasks, played_stages, samples, success_flag
 from neuroevo.reporting.statistics import mean_interval
-from neuroevo.reporting.wording import counted, job_title
+from neuroevo.reporting.wording import counted, job_title, task_span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,8 +93,8 @@ def _whole_life(axes: "Axes", record: Record, field: str) -> None:
 
 
 def _close_up(axes: "Axes", record: Record, field: str, *, with_optimum: bool = True) -> None:
-    """Each run's curve, averaged over the later tasks that both conditions have finished; or else the first task."""
-    tasks = [stage.task for stage in record.stages if stage.task and stage.is_carried and stage.finished] or [0]
+    """Each run's curve, averaged over the tasks that both conditions have finished; or else the first task."""
+    tasks = compared_tasks(record) or [0]
     chosen, length = set(tasks), min(record.tasks[task].length for task in tasks)
     for condition in CONDITIONS:
         if curves := [stage.played[field][:, :length] for stage in _stages(record, condition) if stage.task in chosen]:
@@ -106,7 +106,7 @@ def _close_up(axes: "Axes", record: Record, field: str, *, with_optimum: bool = 
     if field in ("optimal", "solved"):
         axes.set_ylim(-0.03, 1.03)
     drawing.logarithmic(axes, "x", 0, length)
-    title = f"Mean of tasks 2 to {tasks[-1] + 1}" if len(tasks) > 1 else f"Task {tasks[0] + 1}"
+    title = ("mean of " * (len(tasks) > 1) + task_span(tasks)).capitalize()
     name_axes(axes, f"{record.unit.removesuffix('s')} (log scale)", LABELS[field], title)
 
 

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 OPENING = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="neuroevo">\n'
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+LONGEST_UNBROKEN = 28  # letters in a cell
 STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1d2330; background: white; max-width: 64rem;
+body { font: 15px/1.45 system-ui, sans-serif; color: #1d2330; background: white; max-width: 66rem;
        margin: 1.5rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.5rem; margin-bottom: .5rem }
 h2 { font-size: 1.15rem; margin: 1.8rem 0 .5rem; border-bottom: 1px solid #d9dde5 }
@@ -24,8 +25,9 @@ h3 { font-size: 1rem; margin: 1.2rem 0 .3rem }
 .answer { background: #eef5fb; border-left: 4px solid #0072b2; padding: .5rem .8rem; margin: .5rem 0 }
 .note, figcaption { color: #596173; font-size: .87rem }
 .scroll { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .92rem }
-th, td { padding: .2rem .7rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e8eaef }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .88rem; white-space: nowrap }
+.long { white-space: normal; min-width: 12rem }
+th, td { padding: .2rem .55rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e8eaef }
 th { border-bottom: 2px solid #c4c9d4 }
 .strong { font-weight: 600; background: #f5f8fb }
 figure { margin: 1rem 0 }
@@ -83,4 +85,8 @@ def _element(tag: str, text: Any, style: str = "") -> str:
 
 
 def _row(tag: str, cells: Sequence[Any], strong: bool) -> str:
-    return ('<tr class="strong">' if strong else "<tr>") + "".join(_element(tag, cell) for cell in cells) + "</tr>"
+    return ('<tr class="strong">' if strong else "<tr>") + "".join(_cell(tag, cell) for cell in cells) + "</tr>"
+
+
+def _cell(tag: str, cell: Any) -> str:
+    return _element(tag, cell, "long" if len(str(cell)) > LONGEST_UNBROKEN else "")

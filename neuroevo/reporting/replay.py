@@ -68,7 +68,7 @@ def replay(
 def _chosen_stage(record: Record, task: int | None, condition: str | None) -> Stage:
     condition = None if condition is None else one_of(*CONDITIONS)("condition", condition)
     task = None if task is None else whole(1, len(record.tasks))("task", task)
-    if condition == CONTINUAL and 1 in (task, len(record.tasks)):
+    if condition == CONTINUAL and 1 in (task, len(record.tasks)) and not record.seeded:
         raise SettingError(f"task 1 is played only from scratch; leave out condition, or set condition={SCRATCH}")
     finished = [stage for stage in record.stages if stage.finished]
     fitting = [s for s in finished if task in (None, s.task + 1) and condition in (None, s.condition)]

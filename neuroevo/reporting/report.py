@@ -11,13 +11,13 @@ from neuroevo.core.errors import SettingError
 from neuroevo.experiments import storage
 from neuroevo.reporting import charts, drawing, page, sheets
 from neuroevo.reporting.collection import Failure, collect
-from neuroevo.reporting.comparison import Comparison
+from neuroevo.reporting.comparison import Comparison, Section
 from neuroevo.reporting.differences import differing_keys, shown
 from neuroevo.reporting.figures import learning_curves
 from neuroevo.reporting.ranking import RANKINGS
 from neuroevo.reporting.tables import text_table
 from neuroevo.reporting.verdicts import answers, key_to_the_ranking, ranking_cells
-from neuroevo.reporting.wording import counted, job_title, printable
+from neuroevo.reporting.wording import counted, job_title, printable, task_span
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,6 +34,7 @@ class Exhibit(NamedTuple):
     name: str
     figure: "Figure"
     caption: str
+    problem: Section | None = None
 
 
 def write_report(folder: Path, rank_by: str = "area") -> RenderableType:
@@ -69,14 +70,15 @@ def _exhibits(folder: Path, comparison: Comparison) -> Iterator[Exhibit]:
     if problems and len(comparison.entries) > 1:
         yield Exhibit("ranking", charts.ranking_chart(comparison), "The ranking, with 95% intervals.")
     for number, problem in enumerate(problems[:MAX_PROBLEMS], 1):
-        tasks, where = len(problem.standings[0].entry.tasks), f"{problem.title}: " * bool(problem.title)
-        which = {1: "the task", 2: "task 2"}.get(tasks, f"tasks 2 to {tasks}, averaged")
+        tasks = next(row.entry.judged_tasks for row in problem.standings if row.scores)
+        where = f" ({problem.title})" * bool(problem.title)
+        which = task_span(tasks) + ", averaged" * (len(tasks) > 1)
         leaders = f" The first {len(drawing.PALETTE)} jobs are drawn." * (len(problem.standings) > len(drawing.PALETTE))
-        caption = f"{where}the score of the mean fitness on {which}, with 95% intervals.{leaders}"
-        yield Exhibit(f"curves-{number}", charts.curve_chart(comparison, problem), caption)
-        if tasks > 2:
-            caption = f"{where}task by task. The intervals of transfer are corrected for all points of the chart."
-            yield Exhibit(f"tasks-{number}", charts.task_chart(comparison, problem), caption)
+        caption = f"The score of the mean fitness on {which}{where}, with 95% intervals.{leaders}"
+        yield Exhibit(f"curves-{number}", charts.curve_chart(comparison, problem), caption, problem)
+        if len(tasks) > 1:
+            caption = f"Task by task{where}. The intervals of transfer are corrected for all points of the chart."
+            yield Exhibit(f"tasks-{number}", charts.task_chart(comparison, problem), caption, problem)
     alone = [
         (job, entry.members[0].folder)
         for job, entry in enumerate(comparison.entries, 1)
@@ -88,28 +90,36 @@ def _exhibits(folder: Path, comparison: Comparison) -> Iterator[Exhibit]:
 
 
 def _page(folder: Path, comparison: Comparison, failures: list[Failure], exhibits: dict[Path, Exhibit]) -> page.Page:
+    """The answer first, then each problem with its own ranking and curves."""
+
+    def show(problem: Section | None) -> None:
+        for path, exhibit in exhibits.items():
+            if exhibit.problem is problem:
+                document.figure(exhibit.figure, f"{exhibit.caption} Also in {path.name}.")
+
     document = page.Page(TITLE + printable(folder.resolve().name))
     document.note(_census(comparison, failures))
-    if comparison.entries:
-        for answer in answers(comparison):
-            document.answer(answer)
-        measures = ["runs", "area", comparison.rank_by, "scratch", "transfer", "effect size", "forgetting"]
-        header, sections, _ = ranking_cells(comparison, measures)
-        standings = [row for section in comparison.sections for row in section.standings]
-        leaders = {index for index, row in enumerate(standings) if row.rank == 1}
-        document.table(header, [row for rows in sections for row in rows], strong=leaders)
-        document.note(key_to_the_ranking(comparison))
+    for answer in answers(comparison) if comparison.entries else ():
+        document.answer(answer)
     if failures:
         document.heading("Failed jobs")
         document.table(["folder", "reason"], [(printable(name), reason) for name, reason in failures])
-    if exhibits:
-        document.heading("Figures")
-        for path, exhibit in exhibits.items():
-            document.figure(exhibit.figure, f"{exhibit.caption} Also in {path.name}.")
-        if len(comparison.problems) > MAX_PROBLEMS:
-            document.note(f"Only the first {MAX_PROBLEMS} problems are drawn. For others, report on a sub-folder.")
-    if comparison.entries:
-        _list_jobs(document, comparison)
+    if not comparison.entries:
+        return document
+    measures = ["runs", "area", comparison.rank_by, "scratch", "transfer", "effect size", "forgetting"]
+    header, tables, _ = ranking_cells(comparison, measures)
+    for index, (section, rows) in enumerate(zip(comparison.sections, tables, strict=True)):
+        overall = section.standings is comparison.overall
+        document.heading(f"All {comparison.problem_noun}" if overall else section.title or "Ranking")
+        document.table(header, rows, strong={place for place, row in enumerate(section.standings) if row.rank == 1})
+        if index == 0:
+            document.note(key_to_the_ranking(comparison))
+            show(None)
+        for problem in [section] if comparison.contested else comparison.problems:
+            show(problem)
+    if len(comparison.problems) > MAX_PROBLEMS:
+        document.note(f"Only the first {MAX_PROBLEMS} problems are drawn. For others, report on a sub-folder.")
+    _list_jobs(document, comparison)
     return document
 
 
@@ -143,6 +153,10 @@ def _closing(comparison: Comparison, failures: list[Failure]) -> RenderableType:
     if comparison.entries:
         third = "scratch" if comparison.rank_by in ("area", "transfer") else comparison.rank_by
         header, sections, names = ranking_cells(comparison, ["area", third, "transfer"])
+        if any(section.title for section in comparison.sections):
+            header, names = ["", *header], names + 1
+            for section, rows in zip(comparison.sections, sections, strict=True):
+                rows[:] = [["" if place else section.title, *row] for place, row in enumerate(rows)]
         parts += [text_table(header, *sections, names=names), Text(key_to_the_ranking(comparison), style="dim")]
         parts += [Text(answer, style="bold") for answer in answers(comparison)]
     return Group(*parts, *(Text(f"Failed: {printable(name)}: {reason}", style="red") for name, reason in failures))

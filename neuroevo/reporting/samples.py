@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neuroevo.experiments.measures import applicable, measures
-from neuroevo.experiments.record import Record, Stage
+from neuroevo.experiments.record import CONTINUAL, Record, Stage
 from neuroevo.reporting.statistics import censored, mean_interval
 
 PLANS = "plans"
@@ -42,6 +42,11 @@ def samples(record: Record, stage: Stage) -> Samples:
 
 def played_stages(record: Record) -> list[Stage]:
     return [stage for stage in record.stages if stage.done]
+
+
+def compared_tasks(record: Record) -> list[int]:
+    """The tasks that have been finished in both conditions."""
+    return [stage.task for stage in record.stages if stage.condition == CONTINUAL and stage.finished]
 
 
 def shared_names(parts: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroevo.experiments.record import CONDITIONS
-from neuroevo.reporting.collection import Entry, Played
+from neuroevo.reporting.collection import Entry
 
 LAST_SHARE = 0.1  # of the iterations, whose mean is the end of a curve
 STEP_POINTS = 80
@@ -22,7 +21,7 @@ class Scale:
     @staticmethod
     def shared_by(entries: Sequence[Entry], task: int, by_steps: bool) -> "Scale":
         """At least one of the entries must have finished the task."""
-        stages = [stage for entry in entries for stage in finished_stages(entry, task).values()]
+        stages = [stage for entry in entries for stage in entry.finished_stages(task).values()]
         seen = np.concatenate([np.r_[s.fitness.mean(axis=0), s.samples["best_fitness"].values.mean()] for s in stages])
         seen = seen[np.isfinite(seen)] if np.isfinite(seen).any() else np.zeros(1)
         floor = 0.0 if all(entry.tasks[task].fitness_from_zero for entry in entries) else seen.min()
@@ -62,13 +61,6 @@ class Scale:
         counts = np.bincount((after + slots * np.arange(len(values))[:, None]).ravel(), minlength=slots * len(values))
         held = np.c_[values, self.end(values).astype(values.dtype)]
         return np.take_along_axis(held, counts.reshape(-1, slots).cumsum(axis=1)[:, :-1], axis=1)
-
-
-def finished_stages(entry: Entry, task: int) -> dict[str, Played]:
-    """The task's stages by condition, once all of them are finished."""
-    conditions = CONDITIONS if task else CONDITIONS[:1]
-    last = entry.stages.get((task, conditions[-1]))
-    return {condition: entry.stages[task, condition] for condition in conditions} if last and last.finished else {}
 
 
 def needs_steps(entries: Sequence[Entry]) -> bool:

@@ -21,7 +21,13 @@ from neuroevo.reporting.tables import optimum_cells
 
 OPENING = b'"job","folder","seed",'
 FORMULA_SIGNS = ("=", "+", "-", "@")
-SCORE_COLUMNS = {"area": "area", "final": "final_score", "best": "best_score", "solved": "solved_area"}
+SCORE_COLUMNS = {
+    "area": "area",
+    "final": "final_score",
+    "best": "best_score",
+    "solved": "solved_area",
+    "forgetting": "forgetting_score",
+}
 
 
 def write_summary(path: Path, comparison: Comparison) -> None:

@@ -9,11 +9,21 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Record, TaskFacts
+from neuroevo.experiments.record import CONDITIONS, SCRATCH, Record, TaskFacts
 from neuroevo.reporting.figures import optimum_of
-from neuroevo.reporting.samples import PLANS, Samples, averaged, played_stages, samples, summary_cells
+from neuroevo.reporting.samples import PLANS, Samples, averaged, compared_tasks, played_stages, samples, summary_cells
 from neuroevo.reporting.statistics import effect, mean_interval, share_interval
-from neuroevo.reporting.wording import bracketed, counted, job_title, number, percentage, plus_minus, rounded, task_name
+from neuroevo.reporting.wording import (
+    bracketed,
+    counted,
+    job_title,
+    number,
+    percentage,
+    plus_minus,
+    rounded,
+    task_name,
+    task_span,
+)
 
 FEWEST_RUNS = 3
 """For a verdict. Two runs of whole numbers agree by chance too often."""
@@ -47,11 +57,11 @@ def optimum_cells(facts: TaskFacts) -> dict[str, float | None]:
 
 
 def closing_table(record: Record) -> RenderableType:
-    """The tasks after the first, averaged within each run; or the first, if no other is finished."""
+    """The tasks that both conditions have finished, averaged within each run; or else the first task."""
     found = {(stage.task, stage.condition): samples(record, stage) for stage in played_stages(record)}
     if not found:
         return Text("Nothing has been played yet.")
-    later = [stage.task for stage in record.stages if stage.condition == CONTINUAL and stage.finished]
+    later = compared_tasks(record)
     tasks, conditions = (later, CONDITIONS) if later else ([0], (SCRATCH,))
     columns = [averaged([found[task, condition] for task in tasks]) for condition in conditions]
     facts = [record.tasks[task] for task in tasks]
@@ -95,8 +105,10 @@ def _title(record: Record, tasks: list[int]) -> str:
         not record.finished
     )
     if len(tasks) > 1:
-        return f"{title}\nMean of tasks 2 to {tasks[-1] + 1}"
-    return f"{title}\nOn {named(1)}, after {named(0)}" if tasks[0] else title
+        return f"{title}\nMean of {task_span(tasks)}"
+    if tasks[0]:
+        return f"{title}\nOn {named(1)}, after {named(0)}"
+    return title + f"\nOn {named(0)}, where continual begins with start_from" * record.seeded
 
 
 def _rows(columns: list[Samples], facts: list[TaskFacts]) -> Iterator[list[str]]:

@@ -15,21 +15,21 @@ MAX_KEY_COLUMNS = 3
 def ranking_cells(comparison: Comparison, measures: Sequence[str]) -> tuple[list[str], list[list[list[str]]], int]:
     """The header, each section's rows, and how many of the columns are names. Unused measures are left out."""
     everyone = [row for section in comparison.sections for row in section.standings]
+    keys = comparison.keys
     measures = [name for name in dict.fromkeys(measures) if any(_cell(row, name) != NOTHING for row in everyone)]
-    keys, titled = comparison.keys, any(title for title, _ in comparison.sections)
+    measures = [name for name in measures if name not in keys]
     apart = 0 < len(keys) <= MAX_KEY_COLUMNS and all(row.name == label(row.entry, keys) for row in everyone)
-    header = [*[""] * titled, "#", *([short_key(key, keys) for key in keys] if apart else ["job"])]
+    header = ["#", *([short_key(key, keys) for key in keys] if apart else ["job"])]
     sections = [
         [
             [
-                *["" if place else title] * titled,
                 str(row.rank or (NOTHING if row.entry.finished else "unfinished")),
                 *([shown(row.entry.flat.get(key)) for key in keys] if apart else [row.name]),
                 *(_cell(row, name) for name in measures),
             ]
-            for place, row in enumerate(standings)
+            for row in section.standings
         ]
-        for title, standings in comparison.sections
+        for section in comparison.sections
     ]
     return [*header, *measures], sections, len(header)
 
@@ -47,7 +47,7 @@ def answers(comparison: Comparison) -> list[str]:
     found = []
     if comparison.overall or len(comparison.sections) == 1:
         ranked = [row for row in comparison.sections[0].standings if row.entry.finished]
-        scope = f" over all {len(comparison.problems)} problems" if comparison.overall else ""
+        scope = f" over all {len(comparison.problems)} {comparison.problem_noun}" if comparison.overall else ""
         for measure in dict.fromkeys([comparison.rank_by, "transfer"]):
             rivals = [row for row in ranked if _cell(row, measure) != NOTHING]
             if len(rivals) > 1:

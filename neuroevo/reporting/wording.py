@@ -3,7 +3,7 @@
 import math
 import textwrap
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from neuroevo.experiments import catalog
@@ -66,6 +66,11 @@ def printable(text: str) -> str:
 def task_name(changes: Mapping[str, Any], width: int = 36) -> str:
     text = ", ".join(f"{key} {value}" for key, value in changes.items())
     return printable(textwrap.shorten(text, width, placeholder=" ..."))
+
+
+def task_span(tasks: Sequence[int]) -> str:
+    """For consecutive tasks, counted from 0."""
+    return f"tasks {tasks[0] + 1} to {tasks[-1] + 1}" if len(tasks) > 1 else f"task {tasks[0] + 1}"
 
 
 def case_name(tasks: list[dict[str, Any]]) -> str:
