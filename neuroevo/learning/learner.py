@@ -2,16 +2,51 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neuroevo.core.kernels import kernel
 from neuroevo.core.settings import suited, whole
+from neuroevo.core.streams import Stream
 from neuroevo.core.world import MAX_STEP_LIMIT
 from neuroevo.methods.base import Block, State, Task
-from neuroevo.methods.tables import Outcomes, TabularMethod, table_of
+from neuroevo.methods.policies import is_optimal
+from neuroevo.methods.tables import Outcomes, TabularMethod, note_outcome, table_of
+from neuroevo.worlds.table import Table
 
 NEVER = 2**62
+
+
+class Lesson(NamedTuple):
+    """The episodes that one call of a learner's kernel plays, and where it notes them."""
+
+    keys: np.ndarray
+    values: np.ndarray  # (runs, states, actions)
+    first_episode: int
+    end_episode: int
+    episode_limit: int
+    step_limit: int
+    optimum: tuple[float, float]
+    outcomes: Outcomes  # (runs, episodes)
+    first_optimal: np.ndarray
+    curves: np.ndarray
+    episodes_a_row: int
+
+
+@kernel
+def close_episode(
+    table: Table, lesson: Lesson, run: int, episode: int, outcome: tuple[float, int, bool, Any], stream: Stream
+) -> None:
+    note_outcome(lesson.outcomes, (run, episode - lesson.first_episode), outcome)
+    values, first_optimal = lesson.values[run], lesson.first_optimal
+    if first_optimal[run] == NEVER and is_optimal(table, values, lesson.step_limit, lesson.optimum, stream):
+        first_optimal[run] = episode
+
+
+@kernel
+def count_backups(lesson: Lesson, run: int, episode: int, backups: int) -> None:
+    lesson.curves[run, episode // lesson.episodes_a_row].backups += backups
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +79,21 @@ class SingleLearner(TabularMethod):
     def target(self, task: Task) -> tuple[float, float]:
         """The optimum for `is_optimal`. Where it cannot be recognised, 0 steps, which fails at once."""
         return task.optimum[:2] if task.optimum and self.knows_optimal(task) else (0.0, 0.0)
+
+    def lesson(self, block: Block, first_episode: int, outcomes: Outcomes) -> Lesson:
+        return Lesson(
+            block.keys,
+            block.state["values"],
+            first_episode,
+            first_episode + outcomes.steps.shape[1],
+            self.episode_limit(block.task),
+            block.task.world.step_limit,
+            self.target(block.task),
+            outcomes,
+            block.state["first_optimal"],
+            block.curves,
+            self.episodes_per_generation or 1,
+        )
 
     def advance(self, block: Block, span: range) -> None:
         batch = self.episodes_per_generation or 1

@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from neuroevo.core.kernels import kernel
 from neuroevo.core.streams import Purpose, open_stream
-from neuroevo.learning.learner import NEVER, SingleLearner
+from neuroevo.learning.learner import Lesson, SingleLearner, close_episode
 from neuroevo.learning.temporal_difference import Learner, LearningRule, learning_episode
 from neuroevo.methods.base import Block
-from neuroevo.methods.policies import is_optimal
-from neuroevo.methods.tables import Outcomes, note_outcome, table_of
+from neuroevo.methods.tables import Outcomes, table_of
 from neuroevo.worlds.table import Table
 
 
@@ -19,37 +16,13 @@ class QLearning(LearningRule, SingleLearner):
     name = "q_learning"
 
     def learn(self, block: Block, first_episode: int, outcomes: Outcomes) -> None:
-        task, values, first_optimal = block.task, block.state["values"], block.state["first_optimal"]
-        limits = self.episode_limit(task), task.world.step_limit
-        _learn(
-            table_of(task),
-            values,
-            self.learner,
-            *limits,
-            self.target(task),
-            block.keys,
-            first_episode,
-            outcomes,
-            first_optimal,
-        )
+        _learn(table_of(block.task), self.lesson(block, first_episode, outcomes), self.learner)
 
 
 @kernel
-def _learn(
-    table: Table,
-    values: np.ndarray,
-    learner: Learner,
-    episode_limit: int,
-    step_limit: int,
-    optimum: tuple[float, float],
-    keys: np.ndarray,
-    first_episode: int,
-    outcomes: Outcomes,
-    first_optimal: np.ndarray,
-) -> None:
-    for run in range(len(keys)):
-        for index in range(outcomes.steps.shape[1]):
-            stream = open_stream(keys[run], first_episode + index, Purpose.LEARNING, 0)
-            note_outcome(outcomes, (run, index), learning_episode(table, values[run], learner, episode_limit, stream))
-            if first_optimal[run] == NEVER and is_optimal(table, values[run], step_limit, optimum, stream):
-                first_optimal[run] = first_episode + index
+def _learn(table: Table, lesson: Lesson, learner: Learner) -> None:
+    for run in range(len(lesson.keys)):
+        for episode in range(lesson.first_episode, lesson.end_episode):
+            stream = open_stream(lesson.keys[run], episode, Purpose.LEARNING, 0)
+            outcome = learning_episode(table, lesson.values[run], learner, lesson.episode_limit, stream)
+            close_episode(table, lesson, run, episode, outcome, stream)

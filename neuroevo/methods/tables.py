@@ -66,21 +66,25 @@ class TabularMethod(Method):
     def assess(self, task: Task, solutions: np.ndarray, keys: np.ndarray) -> Assessment:
         table, limit = table_of(task), task.world.step_limit
         if table.deterministic:
-            outcomes = Outcomes.empty(len(keys), len(table.starts))
-            _play_greedy(table, solutions, limit, keys, outcomes)
-            chances = table.start_probabilities
+            outcomes, chances = greedy_outcomes(task, solutions, keys), table.start_probabilities
             return Assessment(*(x @ chances for x in (outcomes.judged(task)[0], outcomes.total_reward, outcomes.steps)))
         total_reward, steps = _expected_outcomes(table, solutions, limit)
         if getattr(task.fitness, "__func__", None) is TabularWorld.fitness:
             return Assessment(total_reward, total_reward, steps)
-        outcomes = Outcomes.empty(len(keys), FRESH_EPISODES)
-        _play_greedy(table, solutions, limit, keys, outcomes)
+        outcomes = greedy_outcomes(task, solutions, keys)
         return Assessment(outcomes.judged(task)[0].mean(axis=1), total_reward, steps, outcomes.steps.size)
+
+
+def greedy_outcomes(task: Task, solutions: np.ndarray, keys: np.ndarray) -> Outcomes:
+    """(runs, episodes): on a deterministic table an episode from each start; on any other, fresh episodes."""
+    table = table_of(task)
+    outcomes = Outcomes.empty(len(keys), len(table.starts) if table.deterministic else FRESH_EPISODES)
+    _play_greedy(table, solutions, task.world.step_limit, keys, outcomes)
+    return outcomes
 
 
 @kernel
 def _play_greedy(table: Table, values: np.ndarray, step_limit: int, keys: np.ndarray, outcomes: Outcomes) -> None:
-    """On a deterministic table an episode from each start; on any other, fresh episodes."""
     for run in range(len(keys)):
         stream = open_stream(keys[run], 0, Purpose.ASSESSMENT, 0)
         for episode in range(outcomes.steps.shape[1]):
