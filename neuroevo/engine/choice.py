@@ -9,6 +9,7 @@ from neuroevo.engine.fused.engine import FusedEngine
 from neuroevo.engine.fused.program import UntraceableError
 from neuroevo.engine.torch_engine import TorchEngine
 from neuroevo.genomes.codecs import Quantised, Real
+from neuroevo.worlds.gym import GymWorld
 
 ENGINES = ("auto", "fused", "torch")
 
@@ -24,6 +25,12 @@ def check_device(engine: str, device: str) -> None:
 
 
 def make_engine(agent: Agent, codec: Quantised | Real, engine: str = "auto", device: str = "cpu") -> Engine:
+    if isinstance(agent.world, GymWorld):
+        if engine == "fused" or device != "cpu":
+            raise SettingError(f"{agent.world.recipe.id} runs in Python on the CPU; use engine=auto and device=cpu")
+        from neuroevo.engine.gym_engine import GymEngine
+
+        return GymEngine(agent, codec)
     if engine == "torch" or device != "cpu":
         return TorchEngine(agent, codec, device)
     try:

@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     walls: np.ndarray  # bool (rows, columns)
     action_names: tuple[str, ...]
     headings: np.ndarray | None = None  # int (states,): 0 to 3 for north, east, south and west, if states have one
+    barriers: np.ndarray | None = None  # bool (rows, columns, 4): a thin wall above, below, left or right of a cell
 
 
 class TabularWorld(World):

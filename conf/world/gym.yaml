@@ -1,0 +1,7 @@
+# A Gymnasium environment (world.id); one with a transition table suits every method
+_target_: neuroevo.worlds.gym.gym_world
+id: null
+options: null  # keywords for gymnasium.make: 'world.options={is_slippery:false}'
+module: null  # imported first, if it registers the environment
+step_limit: null  # (the environment's, or else 1000)
+observation: one_hot  # for an environment with a table: one_hot, binary or walls

@@ -1,0 +1,92 @@
+"""The engine for Gymnasium's environments: they step themselves, and all networks act in one batched call."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map
+
+from neuroevo.core.errors import say_once
+from neuroevo.core.streams import Purpose
+from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.base import Engine
+from neuroevo.engine.gym_batches import SingleEnvironments, make_batch
+from neuroevo.engine.noise import Draws, draw_episodes
+from neuroevo.engine.rows import OverRows
+from neuroevo.engine.torch_engine import ROW_MULTIPLE, WEIGHTS_AT_ONCE
+from neuroevo.genomes.codecs import Quantised, Real
+from neuroevo.genomes.weights import unflatten
+from neuroevo.worlds.gym import GymWorld
+
+
+class GymEngine(Engine):
+    """An episode's key is its seed, so all genomes of a run's generation meet the same noise."""
+
+    name = "gym"
+
+    def __init__(self, agent: Agent, codec: Quantised | Real) -> None:
+        super().__init__(agent, codec)
+        assert isinstance(agent.world, GymWorld)
+        self.world, self.batch = agent.world, make_batch(agent.world)
+        self._act, self._judge = OverRows(agent.act), OverRows(agent.judge)
+
+    def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
+        flat = verdicts.reshape(4, -1)
+        chunk = max(1, min(self.batch.most_lanes, WEIGHTS_AT_ONCE // self.agent.genes))
+        for first in range(0, flat.shape[1], chunk):
+            jobs = np.arange(first, min(first + chunk, flat.shape[1]))
+            run, genome, episode = np.unravel_index(jobs, verdicts.shape[1:])
+            weights = torch.from_numpy(self.codec.decode(genomes[run, genome]))
+            flat[:, jobs] = self._play(weights, draws.keys[run, episode].tolist()).T.numpy()
+        if not self._act.batched:
+            say_once("Running one network at a time, which is slow: torch cannot batch its forward pass.")
+
+    @torch.no_grad()
+    def _play(self, weights: Tensor, seeds: list[int]) -> Tensor:
+        count, observations = len(seeds), self.batch.reset(seeds)
+        rewards, steps, terminated = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.bool_)
+        # The networks act in `rows`, a padded list of lanes, of which those at `going` have not ended.
+        rows, going = _padded(np.arange(count)), np.arange(count)
+        named = unflatten(self.agent.controller, weights[rows])
+        memory = tree_map(lambda first: first.expand(len(rows), *first.shape).clone(), self.agent.initial_memory())
+        for step in range(1, self.world.step_limit + 1):
+            actions, memory = self._act(named, torch.from_numpy(observations[rows]), memory)
+            lanes = rows[going]
+            observations[lanes], reward, ended, truncated = self.batch.step(lanes, actions.numpy()[going])
+            rewards[lanes] += reward
+            steps[lanes], terminated[lanes], going = step, ended, going[~(ended | truncated)]
+            if not len(going):
+                break
+            if len(going) + ROW_MULTIPLE <= 0.7 * len(rows):  # enough have ended to repay dropping them
+                kept, going = _padded(going), np.arange(len(going))
+                rows, named, memory = tree_map(lambda each, kept=kept: each[kept], (rows, named, memory))
+        last = Moment({"observation": observations}, (), rewards.astype(np.float32), steps, terminated)  # type: ignore[arg-type]
+        return self._judge(tree_map(lambda each: torch.from_numpy(each[_padded(np.arange(count))]), last))[:count]
+
+    def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
+        seed = int(draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, 0).keys[0, 0])
+        viewer = self.world.recipe.make_viewer()
+        named, lane = unflatten(self.agent.controller, torch.from_numpy(weights)), np.zeros(1, np.int64)
+
+        def state(observations: np.ndarray) -> dict[str, Tensor]:
+            frame = {} if viewer is None else {"frame": torch.from_numpy(np.array(viewer.render()))}
+            return {"observation": torch.from_numpy(observations[0]), **frame}
+
+        with viewer or self.world.recipe.make() as environment:
+            batch, zero = SingleEnvironments(self.world, environment), torch.zeros(())
+            moment = Moment(state(batch.reset([seed])), self.agent.initial_memory(), zero, zero.long(), zero.bool())
+            yield moment
+            for _ in range(self.world.step_limit):
+                with torch.no_grad():
+                    action, memory = self.agent.act(named, moment.state["observation"], moment.memory)
+                observations, reward, terminated, truncated = batch.step(lane, action.numpy()[None])
+                total_reward, ended = moment.total_reward + float(reward[0]), torch.tensor(bool(terminated[0]))
+                moment = Moment(state(observations), memory, total_reward, moment.steps + 1, ended)
+                yield moment
+                if ended or truncated[0]:
+                    return
+
+
+def _padded(rows: np.ndarray) -> np.ndarray:
+    return np.pad(rows, (0, -len(rows) % ROW_MULTIPLE), "edge")

@@ -1,0 +1,199 @@
+"""A maze from a map file. Every step costs 1, undiscounted, so the best return is minus the shortest path."""
+
+import functools
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from neuroevo.core.errors import SettingError, say_once
+from neuroevo.core.kernels import kernel
+from neuroevo.core.settings import check_settings, flag, number, setting, whole
+from neuroevo.core.world import MAX_STEP_LIMIT, Outcome
+from neuroevo.worlds.grid import grid_layout, grid_successors
+from neuroevo.worlds.map_formats import GOAL, HOLE, PIT, START, WALL, Map, read_map
+from neuroevo.worlds.optimum import Optimum
+from neuroevo.worlds.table import Table, make_table
+from neuroevo.worlds.tabular import TabularWorld, observation_kind
+
+UNREACHED = -1
+ONE_HOT_CELLS = 256
+MAX_CELLS_WITH_PITS = 256 * 256
+"""Pits make the optimum a matter of backward induction, which takes cells x steps."""
+
+
+def _path(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise SettingError(f"{name} must be the name of a file; got {value!r}")
+    return os.fspath(value)
+
+
+def _cells(name: str, value: Any) -> list[list[int]]:
+    several = isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple)
+    cells = value if several else [value]
+    if not all(isinstance(cell, list | tuple) and len(cell) == 2 for cell in cells):
+        raise SettingError(f"{name} must be [row,column], counted from 0, or a list of those; got {value!r}")
+    return [[whole(0)(f"a row or column of {name}", each) for each in cell] for cell in cells]
+
+
+@dataclass(kw_only=True, eq=False)
+class MapWorld(TabularWorld):
+    """`start` and `goal` replace the file's. An episode begins at any of the starts, and ends at any goal or hole."""
+
+    path: str | None = setting(None, _path)
+    start: Any = setting(None, _cells)
+    goal: Any = setting(None, _cells)
+    step_limit: int = setting(None, whole(1, MAX_STEP_LIMIT))
+    pit_stay: float = setting(0.5, number(0, 0.99))
+    observation: str | None = setting(None, observation_kind)
+    observe_goal: bool = setting(False, flag)
+
+    def __post_init__(self) -> None:
+        check_settings(self, "world")
+        if self.path is None:
+            raise SettingError("world=map needs a file; set world.path")
+        try:
+            self._build(read_map(Path(self.path).expanduser()))
+        except SettingError as error:
+            raise SettingError(f"{self.path}: {error}") from error
+
+    def _build(self, plan: Map) -> None:
+        self.digest = _digest(plan)
+        self.layout = grid_layout(plan.cells == WALL, plan.barriers)
+        starts, goals = _places(plan, "start", self.start), _places(plan, "goal", self.goal)
+        holes, pits = plan.cells.ravel() == HOLE, plan.cells.ravel() == PIT
+        if pits.any() and pits.size > MAX_CELLS_WITH_PITS:
+            raise SettingError(f"a map with sticky pits may have {MAX_CELLS_WITH_PITS:,} cells, not {pits.size:,}")
+        successors = grid_successors(self.layout.walls, plan.barriers)
+        self.distances = np.full(holes.size, UNREACHED, np.int32)  # the fewest moves to a goal
+        _spread(successors, holes, goals, self.distances, np.empty(holes.size, np.int32))
+        _check_routes(plan, starts, goals, self.distances)
+
+        delay = 1 / (1 - self.pit_stay) if pits.any() else 1.0  # the mean steps of the slowest move
+        moves, cells = int(self.distances[starts].max()), int(np.count_nonzero(self.distances > 0))
+        limit = self.step_limit or min(max(32, int(4 * moves * delay)), MAX_STEP_LIMIT)
+        if limit < moves:
+            raise SettingError(f"the goal is {moves:,} steps away; raise world.step_limit from {limit:,}")
+        # Falling must be worse than any path, and than running out of time. A power of two is exact in float32.
+        self.hole_cost = 2.0 ** int(max(cells * delay, limit)).bit_length()
+        super().__init__(
+            self._table(successors, pits * self.pit_stay if pits.any() else None, starts),
+            step_limit=limit,
+            observation=self.observation or ("one_hot" if holes.size <= ONE_HOT_CELLS else "binary"),
+            goal=int(goals[0]) if self.observe_goal else None,
+        )
+        self._left = torch.from_numpy(np.where(holes, self.distances.max() + 1, self.distances))
+        self.defaults = _defaults(cells, self.table.deterministic)
+
+    def _table(self, successors: np.ndarray, stay: np.ndarray | None, starts: np.ndarray) -> Table:
+        # No episode acts from a wall, a hole, a goal or a sealed room. Ending there keeps undiscounted values finite.
+        unused = self.distances <= 0
+        successors[unused] = np.flatnonzero(unused)[:, None]
+        probabilities: Any = 1.0
+        if stay is not None:
+            held = np.broadcast_to(np.arange(len(stay), dtype=np.int32)[:, None], successors.shape)
+            successors, probabilities = np.stack([successors, held], axis=2), np.c_[1 - stay, stay][:, None]
+        rewards = np.where(self.distances < 0, np.float32(-self.hole_cost), np.float32(-1))[successors]
+        return make_table(successors, rewards, unused[successors], starts, probabilities=probabilities)
+
+    def fitness(self, outcome: Outcome) -> Tensor:
+        """Minus the steps. An episode that misses the goal pays for the whole step limit and the moves still left."""
+        left = self._left[outcome.state]
+        return -(torch.where(left == 0, outcome.steps, outcome.steps.clamp(min=self.step_limit)) + left).float()
+
+    def solved(self, outcome: Outcome) -> Tensor:
+        return (self._left[outcome.state] == 0) & (outcome.steps <= self.step_limit)
+
+    @functools.cached_property
+    def optimum(self) -> Optimum:
+        if not self.table.deterministic or len(self.table.starts) == 1:
+            return super().optimum
+        steps = float(self.distances[self.table.starts].mean())  # one search from the goals serves all starts
+        return Optimum(-steps, steps)
+
+    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+        """Two cells of the region that the first start lies in."""
+        assert self.layout is not None
+        successors = grid_successors(self.layout.walls, self.layout.barriers)
+        region = np.full_like(self.distances, UNREACHED)
+        _spread(successors, self.distances < 0, self.table.starts[:1], region, np.empty_like(region))
+        start, goal = self.layout.cells[generator.choice(np.flatnonzero(region >= 0), 2, replace=False)].tolist()
+        return {"start": start, "goal": goal}
+
+
+def _digest(plan: Map) -> str:
+    """The same for every spelling of one map."""
+    barriers = b"" if plan.barriers is None else np.packbits(plan.barriers).tobytes()
+    return hashlib.sha256(repr(plan.cells.shape).encode() + plan.cells.tobytes() + barriers).hexdigest()[:16]
+
+
+def _places(plan: Map, role: str, given: list[list[int]] | None) -> np.ndarray:
+    """The int32 states of the starts or the goals."""
+    rows, columns = plan.cells.shape
+    for row, column in given or ():
+        if row >= rows or column >= columns:
+            raise SettingError(
+                f"world.{role} ({row}, {column}) is outside the map, which ends at {rows - 1, columns - 1}"
+            )
+        if (kind := plan.cells[row, column]) in (WALL, HOLE):
+            raise SettingError(
+                f"world.{role} ({row}, {column}) is a {'wall' if kind == WALL else 'hole'}; choose another cell"
+            )
+    if given:
+        return np.unique([row * columns + column for row, column in given]).astype(np.int32)
+    if plan.has_marks:
+        states = np.flatnonzero(plan.cells == (START if role == "start" else GOAL))
+    else:
+        states = np.flatnonzero(plan.cells != WALL)[slice(1) if role == "start" else slice(-1, None)]
+    if not len(states):
+        mark = "S (2 in an integer grid)" if role == "start" else "G (3 in an integer grid)"
+        raise SettingError(f"the map has no {role}; mark one with {mark}, or set world.{role}=[row,column]")
+    if not plan.has_marks:
+        cell = divmod(int(states[0]), columns)
+        say_once(f"A MovingAI map has no {role}: using {cell}. Choose another with world.{role}=[row,column].")
+    return states.astype(np.int32)
+
+
+def _check_routes(plan: Map, starts: np.ndarray, goals: np.ndarray, distances: np.ndarray) -> None:
+    worst = starts[distances[starts].argmin()]
+    start, goal = (divmod(int(state), plan.cells.shape[1]) for state in (worst, goals[0]))
+    if distances[worst] == 0:
+        raise SettingError(f"(row, column) {start} is both a start and a goal; choose different cells")
+    if distances[worst] == UNREACHED:
+        others = " or any other" * (len(goals) > 1)
+        raise SettingError(
+            f"no path leads from the start at (row, column) {start} to the goal at {goal}{others}, which is "
+            "unreachable; open a way, or set world.start and world.goal"
+        )
+
+
+@kernel
+def _spread(
+    successors: np.ndarray, closed: np.ndarray, sources: np.ndarray, distances: np.ndarray, queue: np.ndarray
+) -> None:
+    """Breadth-first search. Every move can be walked back, so distances from the sources are also those to them."""
+    head, tail = 0, 0
+    for source in sources:
+        distances[source], queue[tail], tail = 0, source, tail + 1
+    while head < tail:
+        state, head = queue[head], head + 1
+        for reached in successors[state]:
+            if distances[reached] == UNREACHED and not closed[reached]:
+                distances[reached], queue[tail], tail = distances[state] + 1, reached, tail + 1
+
+
+def _defaults(cells: int, deterministic: bool) -> dict[str, Any]:
+    """Values of 0 are optimistic, so a learner tries every move until it is priced: several episodes for each cell."""
+    return {
+        "runs": 30 if cells <= 4096 else 3 if cells <= 65_536 else 1,
+        "episodes": min(max(200, 5 * cells) * (1 if deterministic else 5), 50_000),
+        "discount": 1.0,
+        # Just under 1, which keeps the least tried of equally short routes looking best until all are priced.
+        "learning_rate": 0.9 if deterministic else 0.2,
+        "hidden": 8,
+    }

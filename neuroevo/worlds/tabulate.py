@@ -1,0 +1,157 @@
+"""Turns a finite world that is written as `step` into a table, so that tabular methods and the optimum apply.
+
+The table is over the world's state, not its observation. On a partially observed world, such as the T-maze, a tabular
+method therefore sees what is hidden from a network, and the optimum is that of an agent who sees it too.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves, tree_map
+
+from neuroevo.core.world import Discrete, Exam, Outcome, State, World
+from neuroevo.engine.agent import Agent
+from neuroevo.engine.purity import python_state
+from neuroevo.engine.rows import OverRows
+from neuroevo.worlds.exploration import MAX_STATES, Explorer, Numbering, Transitions
+from neuroevo.worlds.noise_cells import NotTabularError, places_in_group
+from neuroevo.worlds.table import Table, make_table
+from neuroevo.worlds.tabular import TabularWorld
+
+MAX_ENTRIES = 20_000_000
+
+
+class TabulatedWorld(TabularWorld):
+    """`original`, with a number for each of its states."""
+
+    def __init__(self, original: World, table: Table, numbering: Numbering, rows: Tensor) -> None:
+        self.original, self._numbering, self._rows = original, numbering, rows
+        super().__init__(table, step_limit=original.step_limit, observation="binary")
+        self.actions, self.defaults = original.actions, original.defaults
+        self.fitness_from_zero = original.fitness_from_zero
+
+    def original_state(self, state: Tensor | int) -> State:
+        return self._numbering.state(self._rows[torch.as_tensor(state).long()])
+
+    def translated(self, judge: Callable[[Outcome], Any], dtype: torch.dtype = torch.float32) -> Callable[..., Tensor]:
+        """A function of one outcome of `original`, as a function of one outcome of this world or a batch of them."""
+
+        def of_one(outcome: Outcome) -> Tensor:
+            verdict = judge(outcome._replace(state=self.original_state(outcome.state)))
+            return torch.as_tensor(False if verdict is None else verdict).to(dtype).reshape(())
+
+        def of_any(outcome: Outcome) -> Tensor:
+            shape = outcome.steps.shape
+            if not shape:
+                return of_one(outcome)
+            if not shape.numel():
+                return torch.zeros(shape, dtype=dtype)
+            return OverRows(of_one)(tree_map(torch.flatten, outcome)).reshape(shape)
+
+        return of_any
+
+    def observe(self, state: Tensor) -> Tensor:
+        return self.original.observe(self.original_state(state))
+
+    def render(self, state: Tensor) -> np.ndarray | None:
+        return self.original.render(self.original_state(state))
+
+    def exams(self) -> Sequence[Exam]:
+        return self.original.exams()
+
+    def tasks(self) -> list[dict[str, Any]]:
+        return self.original.tasks()
+
+    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+        return self.original.random_task(generator)
+
+
+# Methods and measures ask whether a world's class overrides these two, so only worlds that did so get them.
+class _OwnFitness(TabulatedWorld):
+    def fitness(self, outcome: Outcome) -> Tensor:
+        return self.translated(self.original.fitness)(outcome)
+
+
+class _OwnSolved(TabulatedWorld):
+    def solved(self, outcome: Outcome) -> Tensor:
+        return self.translated(self.original.solved, torch.bool)(outcome)
+
+
+class _OwnBoth(_OwnFitness, _OwnSolved):
+    pass
+
+
+def tabulated(world: World, max_states: int = MAX_STATES) -> TabularWorld | None:
+    """None if the world is not finite, has more than `max_states` states, or uses noise that no table can match."""
+    tables = tabulated_together([world], max_states)
+    return None if tables is None else tables[0]
+
+
+def tabulated_together(worlds: Sequence[World], max_states: int = MAX_STATES) -> list[TabularWorld] | None:
+    """As `tabulated`, with one numbering of the states for all, so that values can be carried between them.
+
+    A world that is listed twice is tabulated once. If all are tabular already, they come back as they are.
+    """
+    if all(isinstance(world, TabularWorld) for world in worlds):
+        return list(worlds)  # type: ignore[arg-type]
+    distinct = {id(world): world for world in worlds}
+    try:
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            examples = [_first_state(world) for world in distinct.values()]
+            numbering = Numbering(examples[0], max_states)
+            found = [_explored(world, numbering) for world in distinct.values()]
+        rows = torch.from_numpy(numbering.rows_of(range(len(numbering.rows))))
+        made = {
+            key: _class_for(world)(world, _table(len(rows), *each), numbering, rows)
+            for (key, world), each in zip(distinct.items(), found, strict=True)
+        }
+    except NotTabularError:
+        return None
+    return [made[id(world)] for world in worlds]
+
+
+def _first_state(world: World) -> State:
+    if not isinstance(world.actions, Discrete) or type(world).reset is World.reset:
+        raise NotTabularError
+    state = tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
+    leaves = tree_leaves(state)
+    if any(leaf.is_floating_point() for leaf in leaves) or not sum(leaf.numel() for leaf in leaves):
+        raise NotTabularError
+    return state
+
+
+def _explored(world: World, numbering: Numbering) -> tuple[np.ndarray, np.ndarray, Transitions]:
+    """A world that keeps state in Python, or draws its own random numbers, is more than its table."""
+    witness, explorer = Agent(nn.Linear(1, 1), world), Explorer(world, numbering)
+    before = python_state(witness), torch.get_rng_state().numpy().tobytes()
+    starts, chances = explorer.starts()
+    transitions = explorer.transitions(starts)
+    if before != (python_state(witness), torch.get_rng_state().numpy().tobytes()):
+        raise NotTabularError
+    return starts, chances, transitions
+
+
+def _table(states: int, starts: np.ndarray, start_chances: np.ndarray, found: Transitions) -> Table:
+    """A state that no episode of this task acts from ends the episode, without reward."""
+    actions = int(found.actions.max()) + 1
+    new_pair = np.diff(found.states * actions + found.actions, prepend=-1) != 0
+    outcome = places_in_group(new_pair.cumsum())
+    shape = states, actions, int(outcome.max()) + 1
+    if np.prod(shape) > MAX_ENTRIES:
+        raise NotTabularError
+    successors = np.broadcast_to(np.arange(states, dtype=np.int32)[:, None, None], shape).copy()
+    rewards, endings, chances = np.zeros(shape, np.float32), np.ones(shape, np.bool_), np.zeros(shape)
+    chances[..., 0] = 1.0
+    for whole, part in zip((successors, rewards, endings), found[2:5], strict=True):
+        whole[found.states, found.actions] = part[:, None]  # so that the padding repeats a real outcome
+        whole[found.states, found.actions, outcome] = part
+    chances[found.states, found.actions, outcome] = found.chances
+    return make_table(successors, rewards, endings, starts, probabilities=chances, start_probabilities=start_chances)
+
+
+def _class_for(world: World) -> type[TabulatedWorld]:
+    own_fitness, own_solved = (getattr(type(world), name) is not getattr(World, name) for name in ("fitness", "solved"))
+    return (TabulatedWorld, _OwnFitness, _OwnSolved, _OwnBoth)[own_fitness + 2 * own_solved]
