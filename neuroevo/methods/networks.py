@@ -45,16 +45,21 @@ class NetworkMethod(PopulationMethod):
         draws = draw_episodes(block.keys, generation, Purpose.EPISODES, self.trials, block.task.world.reset_noise)
         return engine_of(block.task).play(genomes, draws)
 
-    def examine(self, block: Block, run: int, genome: np.ndarray, generation: int) -> bool:
-        for index, (exam, engine) in enumerate(block.task.exams):
+    def examine(self, block: Block, run: int, genome: np.ndarray, fitness: float, generation: int) -> float | None:
+        task = block.task
+        for index, (exam, engine) in enumerate(task.exams):
             key = subkeys(block.keys[run : run + 1], index)
             draws = draw_episodes(key, generation, Purpose.EXAM, exam.episodes, exam.world.reset_noise)
             if exam.starts is not None:
                 draws.starts[0] = exam.starts
             block.curves["checks"][run, generation] += exam.episodes
-            if not engine.play(genome[None, None], draws).fitness[0, 0] >= np.float32(exam.pass_mark):
-                return False
-        return True
+            grade = engine.play(genome[None, None], draws).fitness[0, 0]
+            if not grade >= np.float32(exam.pass_mark):
+                return None
+            # A champion that only scraped through can then give way to a sounder one, though both won with full marks.
+            if exam.world is task.world and exam.starts is None and task.fitness == task.world.fitness:
+                fitness = grade
+        return fitness
 
     def best(self, task: Task, state: State) -> np.ndarray:
         return task.codec.decode(state["champion"])

@@ -35,9 +35,12 @@ class PopulationMethod(Method):
     @abstractmethod
     def tell(self, block: Block, genomes: np.ndarray, fitness: np.ndarray, generation: int) -> None: ...
 
-    def examine(self, block: Block, run: int, genome: np.ndarray, generation: int) -> bool:
-        """Whether a winner whose own episodes are all solved also passes the world's exams."""
-        return True
+    def examine(self, block: Block, run: int, genome: np.ndarray, fitness: float, generation: int) -> float | None:
+        """For a winner whose own episodes are all solved: None if it fails the world's exams, or else its fitness.
+
+        An exam may measure that better than the winner's own few episodes did.
+        """
+        return fitness
 
     def noisy(self, task: Task) -> bool:
         """Whether a genome's fitness differs from one generation to the next."""
@@ -65,10 +68,16 @@ class PopulationMethod(Method):
             contest = genomes, scores.fitness, scores.solved, winners
             if _crown(block.curves, generation, *contest, noisy, champions, merits, claims):
                 for run in np.flatnonzero(claims).tolist():
-                    if self.examine(block, run, genomes[run, winners[run]], generation):
-                        champions[run], merits[run] = genomes[run, winners[run]], scores.fitness[run, winners[run]]
-                        block.curves["solved"][run, generation] = True
+                    self._hear_claim(
+                        block, run, genomes[run, winners[run]], scores.fitness[run, winners[run]], generation
+                    )
             self.tell(block, genomes, scores.fitness, generation)
+
+    def _hear_claim(self, block: Block, run: int, genome: np.ndarray, fitness: float, generation: int) -> None:
+        merit = self.examine(block, run, genome, fitness, generation)
+        solved, merits = block.curves["solved"], block.state["champion_fitness"]
+        if merit is not None and (not solved[run, generation] or merit > merits[run]):
+            block.state["champion"][run], merits[run], solved[run, generation] = genome, merit, True
 
 
 def no_champions(genomes: np.ndarray) -> State:
