@@ -1,0 +1,6 @@
+# EvoTorch's cross-entropy method: fits a normal distribution to the best genomes
+defaults: [_strategy, _self_]
+_target_: neuroevo.evolution.strategies.CEM
+population: null  # (100)
+min_step_size: null  # (a quarter of step_size) a floor for each standard deviation
+parents: null  # (0.2) the share that the distribution is fitted to
