@@ -13,12 +13,13 @@ runs: null
 seed: 0
 generations: null  # for each task
 episodes: null  # for each task, of a method that learns alone
-fitness: null  # your own function of an outcome: '+fitness._target_=my_module.my_fitness'
+fitness: null  # your own function of an outcome: fitness._target_=my_module.my_fitness
 engine: auto  # auto, fused or torch
 device: cpu  # cpu or cuda
 threads: null  # all cores, shared among the jobs that run at once
 resume: null  # an earlier output folder, to go on in
-start_from: null  # an earlier output folder, whose last population or table begins the first task
+trust: null  # with resume: the modules of your own code that the folder may import
+start_from: null  # an earlier output folder, whose last population or table the continual condition starts with
 rank_by: area  # what orders the jobs of a sweep
 
 hydra:

@@ -1,6 +1,7 @@
 """The built-in methods, networks, genomes, worlds and cases, read from their YAML files. It imports none of them."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +19,17 @@ def names(group: str) -> list[str]:
     return sorted(path.stem for path in (CONF / group).glob("[!_]*.yaml"))
 
 
-def standard_name(group: str, name: str) -> str:
-    """The built-in name that `name` means, in any letter case."""
+def standard_name(group: str, name: str, also: Sequence[str] = ()) -> str:
+    """The built-in name that `name` means, in any letter case. The error lists the names in `also` too."""
     for known in names(group):
         if known.lower() == name.lower():
             return known
-    raise SettingError(f"there is no {group} {name!r}; choose from {', '.join(names(group))}")
+    raise SettingError(f"there is no {group} {name!r}; choose from {', '.join([*names(group), *also])}")
 
 
 @functools.cache
 def _text(group: str, name: str) -> str:
-    stem = name if name.startswith("_") else standard_name(group, name)
+    stem = name if name.startswith("_") and name.isidentifier() else standard_name(group, name)
     return (CONF / group / f"{stem}.yaml").read_text(encoding="utf-8")
 
 

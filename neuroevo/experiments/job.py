@@ -5,6 +5,7 @@ import functools
 import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -46,12 +47,13 @@ class Job:
         engine: str = "auto",
         device: str = "cpu",
         threads: int | None = None,
+        start_from: str | os.PathLike[str] | None = None,
     ) -> None:
         self.seed = whole(0, 2**63 - 1)("seed", seed)
         self.engine, self.device = one_of(*ENGINES)("engine", engine), str(device).lower()
-        check_device(self.engine, self.device)
+        self.start_from = None if start_from is None else Path(start_from).resolve()
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
-        self.fitness = None if fitness is None else specs.as_factory("fitness", fitness)
+        self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         self._build_worlds(world, Case.of(case))
         unfilled = (
             method if isinstance(method, Method) else specs.as_factory("method", method, nested_are_functions=True)()
@@ -59,7 +61,7 @@ class Job:
         self._check_pairing(unfilled)
         defaults = suited_defaults(self.worlds[0], unfilled)
         self.method: Method = filled(unfilled, "method", defaults)
-        self.genome = filled(_genome(genome), "genome", defaults)
+        self.genome = filled(genome_settings(genome), "genome", defaults)
         self.codec = self.genome.codec()
         self.runs = whole(1)("runs", defaults["runs"] if runs is None else runs)
         self._set_lengths({"generations": generations, "episodes": episodes}, defaults)
@@ -67,9 +69,15 @@ class Job:
         self.controller: nn.Module | None = None
         if self.method.evolves_networks:
             self._build_controller(defaults["net"] if net is None else net, defaults)
+        elif net is not None and (not isinstance(net, Mapping) or any(value is not None for value in net.values())):
+            say_once(f"method={self.method.name} evolves no network, so `net` has no effect on it.")
         self._tasks: dict[tuple[int, int], Task] = {}
         self.method.check(self.outline(0))
-        check_memory(self.method, self.outline(0), self.runs, self.lengths)
+
+    def check_machine(self) -> None:
+        """Refuses a job that this machine has not the device or the memory for."""
+        check_device(self.engine, self.device)
+        check_memory(self.method, self.outline(0), self.runs, self.lengths, self.threads)
 
     def _build_worlds(self, world: Any, case: Case) -> None:
         """Equal tasks share one world."""
@@ -77,7 +85,7 @@ class Job:
             factory, self._world_spec = _fixed_world(world), specs.describe(world)
         else:
             factory = specs.as_factory("world", world)
-            self._world_spec = specs.describe(factory)
+            self._world_spec = _spec_of("world", world, factory)
         self.changes = case.listed(_checked_world(factory()) if case.tasks is None else None, self.seed)
         built: dict[str, World] = {}
         self.worlds: list[World] = []
@@ -128,7 +136,7 @@ class Job:
             if specs.describe(factory).get("_target_") in catalog.targets("net"):
                 suited = {key: value for key, value in defaults.items() if specs.accepts(factory, key)}
                 factory = functools.partial(factory, **suited | factory.keywords)
-            self._net_spec = net if isinstance(net, Mapping) and "_args_" in net else specs.describe(factory)
+            self._net_spec = _spec_of("net", net, factory)
             sizes = {"inputs": world.observation_size, "outputs": output_size(world.actions)}
             factory = functools.partial(factory, **{k: v for k, v in sizes.items() if specs.accepts(factory, k)})
             if self._net_spec.get("_target_") in catalog.targets("net"):
@@ -171,16 +179,30 @@ class Job:
             "method": self.method,
             "net": self._net_spec,
             "genome": vars(self.genome),
-            "world": self._world_spec,
-            "case": {"tasks": self.changes},
+            "world": _with_full_path(self._world_spec),
+            "case": {"tasks": [_with_full_path(task) for task in self.changes]},
             "fitness": self.fitness,
             "runs": self.runs,
             "seed": self.seed,
             **lengths,
             "engine": self.engine,
             "device": self.device,
+            "start_from": self.start_from,
         }
         return json.loads(json.dumps(specs.describe(settings), default=os.fspath))
+
+
+def _spec_of(group: str, given: Any, factory: functools.partial) -> dict[str, Any]:
+    """A user's own spec is kept as it was written, since the objects nested in it have been built by now."""
+    if isinstance(given, Mapping) and "_target_" in given and given["_target_"] not in catalog.targets(group):
+        return {key: value for key, value in given.items() if value is not None}
+    return specs.describe(factory)
+
+
+def _with_full_path(settings: dict[str, Any]) -> dict[str, Any]:
+    """So that the job can be resumed and replayed from any folder."""
+    path = settings.get("path")
+    return settings | {"path": Path(path).resolve()} if isinstance(path, str) and Path(path).is_file() else settings
 
 
 def suited_defaults(world: World, method: Method) -> dict[str, Any]:
@@ -191,12 +213,20 @@ def suited_defaults(world: World, method: Method) -> dict[str, Any]:
     return {**GENERAL_DEFAULTS, "trials": world.default_trials, **world.defaults, **method.defaults, **for_method}
 
 
-def _genome(given: Any) -> Genome:
+def genome_settings(given: Any) -> Genome:
     if given is None or isinstance(given, Genome):
         return given or Genome()
-    settings = catalog.spec("genome", given) if isinstance(given, str) else given
+    settings = {"name": given} if isinstance(given, str) else dict(given)
+    if "name" in settings:
+        settings = catalog.spec("genome", settings.pop("name")) | settings
     specs.check_keywords("genome", Genome, settings)
     return Genome(**settings)
+
+
+def _as_function(name: str, given: Any) -> Any:
+    if not callable(given) and not (isinstance(given, Mapping) and "_target_" in given):
+        raise SettingError(f"{name} must be a function, given as {name}._target_=my_module.my_function; got {given!r}")
+    return given
 
 
 def _fixed_world(world: World) -> functools.partial:

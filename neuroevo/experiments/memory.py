@@ -41,7 +41,7 @@ def check_weights(controller: nn.Module) -> None:
         )
 
 
-def estimate_bytes(method: Method, task: Task, runs: int, lengths: list[int]) -> int:
+def estimate_bytes(method: Method, task: Task, runs: int, lengths: list[int], threads: int) -> int:
     stages, iterations = 2 * len(lengths) - 1, 2 * sum(lengths) - lengths[0]
     states = 2 if len(lengths) > 1 else 1  # the carried one waits while scratch is played
     a_run = (
@@ -50,13 +50,13 @@ def estimate_bytes(method: Method, task: Task, runs: int, lengths: list[int]) ->
         + (iterations + max(lengths)) * CURVE.itemsize
     )
     engine = task.agent.genes * BYTES_A_WEIGHT if task.agent else 0
-    return runs * a_run + 2 * min(runs, 2) * method.run_bytes(task) + engine
+    return runs * a_run + 2 * min(runs, threads) * method.run_bytes(task) + engine
 
 
-def check_memory(method: Method, task: Task, runs: int, lengths: list[int]) -> None:
+def check_memory(method: Method, task: Task, runs: int, lengths: list[int], threads: int) -> None:
     if task.agent:
         check_weights(task.agent.controller)
-    needed, available = estimate_bytes(method, task, runs, lengths), available_bytes()
+    needed, available = estimate_bytes(method, task, runs, lengths, threads), available_bytes()
     if needed > available:
         raise SettingError(
             f"this job needs about {needed / 1e9:,.1f} GB of memory and {available / 1e9:,.1f} GB is available; "

@@ -40,6 +40,7 @@ def task_facts(job: Job) -> list[TaskFacts]:
 def _facts(method: Method, task: Task) -> TaskFacts:
     world = task.world
     facts = TaskFacts(task.length, knows_solved=type(world).solved is not World.solved)
+    facts.digest = getattr(world, "digest", None)
     facts.fitness_from_zero = world.fitness_from_zero and task.fitness == world.fitness
     if task.optimum is not None:
         facts.optimal_return, facts.optimal_steps = task.optimum[:2]
@@ -51,7 +52,7 @@ def _facts(method: Method, task: Task) -> TaskFacts:
 def play(job: Job, progress: Progress) -> Iterator[Stage]:
     """Plays on from `progress`, which it updates. Yields the current stage after each segment of iterations."""
     record, method = progress.record, job.method
-    for position, (index, condition) in enumerate(stage_order(len(record.tasks))):
+    for position, (index, condition) in enumerate(stage_order(len(record.tasks), record.seeded)):
         if position < len(record.stages) and record.stages[position].finished:
             continue
         task, keys = job.task(index), run_keys(job.seed, job.runs, index, CONDITIONS.index(condition))
@@ -91,11 +92,11 @@ def _clocked(record: Record, thread_count: int) -> Iterator[None]:
 
 
 def _begin_stage(method: Method, task: Task, keys: np.ndarray, progress: Progress, stage: Stage) -> None:
-    stages = progress.record.stages
-    if stages and stages[-1].is_carried:
+    record, stages = progress.record, progress.record.stages
+    if stages and stages[-1] is record.stage(stages[-1].task, CONTINUAL):
         progress.carried = progress.state
     progress.state = carried = None
-    if stage.condition == CONTINUAL or stage.task == 0:
+    if stage.condition == CONTINUAL:
         carried, progress.carried = progress.carried, None
     progress.state = method.begin(task, keys, carried)
     stages.append(stage)
@@ -129,9 +130,8 @@ def _measure_retention(job: Job, record: Record) -> None:
     """How the solutions at the end of the continual life do on each earlier task."""
     last, record.retention_checks = record.stages[-1], 0
     assert last.solutions is not None
-    for stage in record.stages[:-1]:
-        if stage.is_carried:
-            keys = run_keys(job.seed, job.runs, stage.task, RETENTION)
-            *scores, episodes = job.method.assess(job.task(stage.task), last.solutions, keys)
-            stage.retained = np.array(scores, np.float64)
-            record.retention_checks += episodes
+    for stage in record.life()[:-1]:
+        keys = run_keys(job.seed, job.runs, stage.task, RETENTION)
+        *scores, episodes = job.method.assess(job.task(stage.task), last.solutions, keys)
+        stage.retained = np.array(scores, np.float64)
+        record.retention_checks += episodes

@@ -45,6 +45,7 @@ class TaskFacts:
     knows_solved: bool = False
     optimal_fitness: float | None = None
     fitness_from_zero: bool = False  # fitness is discount^steps, so that the paper's `learning_time` applies as it is
+    digest: str | None = None  # of a world that was read from a file
 
 
 @dataclass
@@ -62,10 +63,20 @@ class Record:
     def runs(self) -> int:
         return self.settings["runs"]
 
+    @property
+    def seeded(self) -> bool:
+        """Whether the job began with `start_from`, which gives the first task a continual stage of its own."""
+        return self.settings.get("start_from") is not None
+
+    def life(self) -> list[Stage]:
+        """The stages of the continual life that have begun, one a task."""
+        stages = (self.stage(task, CONTINUAL) for task in range(len(self.tasks)))
+        return [stage for stage in stages if stage is not None]
+
     def stage(self, task: int, condition: str) -> Stage | None:
         """The stage, if it has begun. `task` counts from 0, and may count back from -1."""
         task %= len(self.tasks)
-        position = max(2 * task - 1 + (condition == CONTINUAL), 0)
+        position = max(2 * task - 1 + self.seeded + (condition == CONTINUAL), 0)
         return self.stages[position] if position < len(self.stages) else None
 
     def first_iteration(self, task: int) -> int:
@@ -87,8 +98,8 @@ class Progress:
     )
 
 
-def stage_order(tasks: int) -> Iterator[tuple[int, str]]:
-    yield 0, SCRATCH
-    for task in range(1, tasks):
+def stage_order(tasks: int, seeded: bool = False) -> Iterator[tuple[int, str]]:
+    for task in range(tasks):
         yield task, SCRATCH
-        yield task, CONTINUAL
+        if task or seeded:
+            yield task, CONTINUAL

@@ -34,10 +34,11 @@ def as_factory(group: str, given: Any, *, nested_are_functions: bool = False) ->
         settings = catalog.spec(group, settings.pop("name")) | settings
     target, positional = locate(group, settings.pop("_target_")), settings.pop("_args_", [])
     settings.pop("_partial_", None)
+    # A null leaves the default to the target, or to the world.
+    settings = {key: value for key, value in settings.items() if value is not None}
     check_keywords(group, target, settings)
     build = functools.partial(_nested, group, functions=nested_are_functions)
-    # A null leaves the default to the target, or to the world.
-    keywords = {key: build(value) for key, value in settings.items() if value is not None}
+    keywords = {key: build(value) for key, value in settings.items()}
     return functools.partial(target, *build(positional), **keywords)
 
 
@@ -76,7 +77,8 @@ def check_keywords(group: str, target: Callable[..., Any], settings: Mapping[str
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         for key in settings:
             if key not in parameters:
-                raise SettingError(unknown_setting(f"{group}.{key}", [f"{group}.{name}" for name in parameters]))
+                prefix = f"{group}." if group else ""
+                raise SettingError(unknown_setting(f"{prefix}{key}", [f"{prefix}{name}" for name in parameters]))
 
 
 def unknown_setting(name: str, known: list[str]) -> str:

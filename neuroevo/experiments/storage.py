@@ -4,9 +4,9 @@ import dataclasses
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import yaml
@@ -25,6 +25,7 @@ CHECKPOINT = "checkpoint.npz"
 BEST = "best.pt"
 FIGURE = "curves.png"
 FAILURE = "error.txt"
+FILES = (CONFIG, RESULTS, CURVES, SOLUTIONS, CHECKPOINT, BEST, FIGURE, FAILURE)
 
 Arrays = Mapping[str, np.ndarray]
 _OF_A_FINISHED_STAGE = ("solutions", "scores", "retained")
@@ -55,11 +56,16 @@ def load_settings(folder: Path) -> dict[str, Any]:
 
 
 def save_results(folder: Path, record: Record) -> None:
-    """results.json comes last: a folder that has it has the rest."""
-    _save_arrays(folder / CURVES, record, _curve_arrays(record))
-    _save_arrays(folder / SOLUTIONS, record, _solution_arrays(record))
-    with replacing(folder / RESULTS, durable=True) as file:
-        file.write(json.dumps(summary(record), allow_nan=False).encode())
+    """No file takes its place until all three are written, and results.json does so last."""
+    with ExitStack() as drafts:
+        results, curves, solutions = (
+            drafts.enter_context(replacing(folder / name, durable=True)) for name in (RESULTS, CURVES, SOLUTIONS)
+        )
+        _write_arrays(curves, record, _curve_arrays(record))
+        _write_arrays(solutions, record, _solution_arrays(record))
+        results.write(json.dumps(summary(record), allow_nan=False).encode())
+        for file in (results, curves, solutions):
+            file.flush()
 
 
 def save_checkpoint(folder: Path, progress: Progress) -> None:
@@ -68,7 +74,8 @@ def save_checkpoint(folder: Path, progress: Progress) -> None:
     arrays = [] if record.finished else [*_curve_arrays(record), *_solution_arrays(record)]
     for part, state in (("state", progress.state), ("carried", progress.carried)):
         arrays += [(f"{part}/{name}", array) for name, array in (state or {}).items()]
-    _save_arrays(folder / CHECKPOINT, record, iter(arrays))
+    with replacing(folder / CHECKPOINT, durable=True) as file:
+        _write_arrays(file, record, iter(arrays))
 
 
 def load_record(folder: Path) -> Record:
@@ -107,7 +114,7 @@ def _solution_arrays(record: Record) -> Iterator[tuple[str, np.ndarray]]:
                 yield f"{_prefix(stage)}/{name}", getattr(stage, name)
 
 
-def _save_arrays(path: Path, record: Record, arrays: Iterator[tuple[str, np.ndarray]]) -> None:
+def _write_arrays(file: BinaryIO, record: Record, arrays: Iterator[tuple[str, np.ndarray]]) -> None:
     header = vars(record) | {
         "format": FORMAT,
         "tasks": [dataclasses.asdict(facts) for facts in record.tasks],
@@ -116,7 +123,7 @@ def _save_arrays(path: Path, record: Record, arrays: Iterator[tuple[str, np.ndar
         ],
     }
     # As np.savez does, but each curve is made contiguous only for as long as it is being written.
-    with replacing(path, durable=True) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, array in (("header", np.frombuffer(json.dumps(header).encode(), np.uint8)), *arrays):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, np.ascontiguousarray(array), allow_pickle=False)

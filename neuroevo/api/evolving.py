@@ -1,0 +1,97 @@
+"""The calls that play a job, go on with one, or open one."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from neuroevo.api.output import claim, play_into
+from neuroevo.api.progress_bar import progress_bar
+from neuroevo.api.results import Results
+from neuroevo.core.errors import SettingError
+from neuroevo.engine.agent import Fitness
+from neuroevo.experiments import storage
+from neuroevo.experiments.job import Job
+from neuroevo.experiments.protocol import play
+from neuroevo.experiments.resuming import check_worlds, stored_job
+from neuroevo.experiments.seeding import first_progress
+
+Folder = str | os.PathLike[str]
+
+
+def evolve(
+    *,
+    world: Any = "corridor",
+    net: Any = None,
+    method: Any = "ga",
+    case: str | Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None,
+    genome: str | Mapping[str, Any] | None = None,
+    fitness: Fitness | None = None,
+    runs: int | None = None,
+    seed: int = 0,
+    generations: int | None = None,
+    episodes: int | None = None,
+    engine: str = "auto",
+    device: str = "cpu",
+    threads: int | None = None,
+    start_from: Folder | None = None,
+    output: Folder | None = None,
+    progress: bool = False,
+) -> Results:
+    """Plays each task from scratch and continually. The settings are those of the command; None follows the world.
+
+    `world`, `net` and `method` each take a built-in name, a dict such as `{"name": "elman", "hidden": 8}`, a class,
+    or an instance. `case` takes a name, or the tasks as a list of changes to the world's settings. With `output`, the
+    job writes that folder as it goes, and can be resumed.
+    """
+    job = Job(
+        world=world,
+        net=net,
+        method=method,
+        case=case,
+        genome=genome,
+        fitness=fitness,
+        runs=runs,
+        seed=seed,
+        generations=generations,
+        episodes=episodes,
+        engine=engine,
+        device=device,
+        threads=threads,
+        start_from=start_from,
+    )
+    job.check_machine()
+    state = first_progress(job)
+    if output is not None:
+        claim(Path(output), job.settings)
+        return _played_into(Path(output), job, progress)
+    with progress_bar(job) if progress else nullcontext() as show:
+        for _ in play(job, state):
+            if show:
+                show(state.record)
+    return Results(job, state)
+
+
+def resume(folder: Folder, *, trust: Collection[str] = (), progress: bool = False, **changes: Any) -> Results:
+    """Goes on with the job in `folder`. `changes` may add tasks to `case`, or lengthen a job of one task.
+
+    Code outside neuroevo is imported only if `trust` names its module, or `changes` gives the object itself.
+    """
+    job = stored_job(Path(folder), changes, trust)
+    job.check_machine()
+    return _played_into(Path(folder), job, progress)
+
+
+def load(folder: Folder, *, trust: Collection[str] = (), **objects: Any) -> Results:
+    """The results of the finished job in `folder`. `trust` and `objects` are as for `resume`."""
+    job, state = stored_job(Path(folder), objects, trust), storage.load_progress(Path(folder))
+    if not state.record.finished:
+        raise SettingError(f"the job in {folder} has not finished; neuroevo.resume goes on with it")
+    check_worlds(state.record, job)
+    return Results(job, state)
+
+
+def _played_into(folder: Path, job: Job, progress: bool) -> Results:
+    with progress_bar(job) if progress else nullcontext() as show:
+        return Results(job, play_into(folder, job, show))

@@ -1,0 +1,78 @@
+"""What `evolve` returns."""
+
+import io
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from rich.console import Console
+from torch import nn
+
+from neuroevo.api.output import save_played
+from neuroevo.core.errors import SettingError
+from neuroevo.experiments.export import controller_with
+from neuroevo.experiments.job import Job
+from neuroevo.experiments.measures import best_run, measures
+from neuroevo.experiments.record import CONDITIONS, CONTINUAL, Progress, Stage
+from neuroevo.reporting.figures import learning_curves
+from neuroevo.reporting.tables import closing_table, summary_rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Results:
+    """A finished job. `task` is a Python index, the last by default; the first task is the same in both conditions."""
+
+    def __init__(self, job: Job, progress: Progress) -> None:
+        self.job, self.record, self._progress = job, progress.record, progress
+
+    @property
+    def engine(self) -> str | None:
+        return self.record.engine
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each task and condition, ready for `pandas.DataFrame`."""
+        return summary_rows(self.record)
+
+    def plot(self) -> "Figure":
+        return learning_curves(self.record)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the same output folder as the command does. It must not hold a job already."""
+        save_played(Path(folder), self.job, self._progress)
+
+    def measures(self, task: int = -1, condition: str = CONTINUAL) -> dict[str, np.ndarray]:
+        """The lists of results.json as (runs,) arrays, with NaN for null."""
+        return measures(self.record, self._stage(task, condition))
+
+    def curves(self, task: int = -1, condition: str = CONTINUAL) -> np.ndarray:
+        """A structured array (runs, iterations), with fields such as "best_fitness" and "mean_fitness"."""
+        return self._stage(task, condition).played
+
+    def solution(self, task: int = -1, condition: str = CONTINUAL, run: int | None = None) -> torch.Tensor:
+        """A run's weights (genes,) or table (states, actions); by default the fittest run's."""
+        stage = self._stage(task, condition)
+        assert stage.solutions is not None
+        return torch.tensor(stage.solutions[best_run(stage) if run is None else run])
+
+    def controller(self, task: int = -1, condition: str = CONTINUAL, run: int | None = None) -> nn.Module:
+        """A copy of the network that holds that `solution`."""
+        if self.job.controller is None:
+            raise SettingError(f"method={self.job.method.name} learns a table, not a network; use solution()")
+        return controller_with(self.job, self.solution(task, condition, run).numpy())
+
+    def _stage(self, task: int, condition: str) -> Stage:
+        count = len(self.record.tasks)
+        if condition not in CONDITIONS or not -count <= task < count:
+            raise SettingError(f"task must be from 0 to {count - 1}, and condition one of {', '.join(CONDITIONS)}")
+        stage = self.record.stage(task, condition)
+        assert stage is not None
+        return stage
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        Console(file=text, width=100, force_jupyter=False).print(closing_table(self.record))
+        return text.getvalue()

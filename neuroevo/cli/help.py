@@ -1,0 +1,49 @@
+"""The text of --help. It imports nothing heavy."""
+
+from neuroevo.experiments import catalog
+
+COMMANDS = {
+    "evolve": "Play tasks from scratch and continually, and compare the two.",
+    "report": "Rank and report the jobs in a folder, finished or not.",
+    "replay": "Play a job's best controller or policy, and write a GIF.",
+    "reproduce": "Run the experiments of both papers, and check their claims.",
+}
+USAGE = {
+    "evolve": """[-m] [--config-dir DIR] [SETTING=VALUE ...]
+
+  net=elman case=C                    one job, into a new folder under outputs/
+  -m net=mlp,elman case=A,B,C         a sweep, ranked by rank_by=area
+  'case.tasks=[{start:3,goal:11}]'    your own tasks
+  resume=DIR                          go on with a job or a sweep
+  method=lamarck --cfg job            show every setting; null follows the world
+
+Other settings: runs, seed, generations, episodes, engine, device, threads, fitness, start_from, hydra.run.dir,
+and those under each group below, such as method.population or net.hidden.""",
+    "report": """DIR [rank_by=area]
+
+Writes report.html, summary.csv, runs.csv and the figures as PDF into DIR.""",
+    "replay": """DIR [run=N] [task=N] [condition=scratch|continual] [gif=PATH] [trust=MODULE] [--config-dir DIR]
+
+Runs count from 0 and tasks from 1. By default: the fittest run on the last task, in the continual condition.
+A job that used your own code needs trust=, with the name of that module.""",
+    "reproduce": """[quick=true] [seed=0] [threads=N] [hydra.run.dir=DIR]
+
+Writes report.html and claims.json into a new folder under outputs/.""",
+}
+
+
+def _choices() -> str:
+    lines = []
+    for group in catalog.GROUPS:
+        lines += ["", f"{group}=", *(f"  {name:17} {catalog.summary(group, name)}" for name in catalog.names(group))]
+    return "\n".join(lines)
+
+
+def general_help() -> str:
+    commands = "\n".join(f"  {name:17} {purpose}" for name, purpose in COMMANDS.items())
+    return f"usage: neuroevo COMMAND [--help] [SETTING=VALUE ...]\n\n{commands}\n{_choices()}"
+
+
+def command_help(command: str) -> str:
+    text = f"{COMMANDS[command]}\n\nusage: neuroevo {command} {USAGE[command]}"
+    return f"{text}\n{_choices()}" if command == "evolve" else text

@@ -1,0 +1,31 @@
+"""`neuroevo reproduce`."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from neuroevo.cli.overrides import as_settings, options
+from neuroevo.core.errors import SettingError
+from neuroevo.core.settings import flag, whole
+from neuroevo.papers.reproduce import reproduce
+
+
+def run(arguments: Sequence[str]) -> int:
+    given = options(as_settings(arguments), {"quick": False, "seed": 0, "threads": None, "hydra": {}})
+    quick, seed = flag("quick", given["quick"]), whole(0, 2**32)("seed", given["seed"])
+    threads = None if given["threads"] is None else whole(1)("threads", given["threads"])
+    named = options(options(given["hydra"], {"run": {}})["run"], {"dir": None})["dir"]
+    folder = Path(named or f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S_%f}")
+    if any((folder / name).exists() for name in ("report.html", "claims.json")):
+        raise SettingError(f"{folder} already holds a report; choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    table = Table("Claim", "Verdict", box=None)
+    for claim in reproduce(folder, quick=quick, seed=seed, threads=threads):
+        table.add_row(Text(claim.claim), claim.verdict)
+    Console().print(table)
+    print(f"Open {folder / 'report.html'}; the verdicts are also in claims.json beside it.")
+    return 0

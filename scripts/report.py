@@ -1,0 +1,6 @@
+"""The same as `neuroevo report`."""
+
+from neuroevo.cli.main import main
+
+if __name__ == "__main__":
+    main("report")
