@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections import deque
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_map, tree_map_only
 
 from neuroevo.core.errors import say_once
+from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent, Moment, choose
 from neuroevo.engine.base import Engine
 from neuroevo.engine.noise import Draws, step_noise
@@ -103,7 +105,13 @@ def _padded(rows: Tensor) -> Tensor:
 
 def moved(agent: Agent, device: torch.device) -> Agent:
     """A copy of the agent with the controller, and the tensors among the world's attributes, on `device`."""
-    world = copy.copy(agent.world)
-    vars(world).update(tree_map_only((Tensor, nn.Module), lambda x: copy.deepcopy(x).to(device), vars(world)))
+
+    def move(value: Any) -> Any:
+        if not isinstance(value, World):
+            return copy.deepcopy(value).to(device)
+        world = copy.copy(value)
+        vars(world).update(tree_map_only((Tensor, nn.Module, World), move, vars(world)))
+        return world
+
     own_fitness = agent.fitness == agent.world.fitness
-    return Agent(copy.deepcopy(agent.controller).to(device), world, None if own_fitness else agent.fitness)
+    return Agent(move(agent.controller), move(agent.world), None if own_fitness else agent.fitness)

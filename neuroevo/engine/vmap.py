@@ -63,10 +63,10 @@ class StandIns(TorchFunctionMode):
             return CELLS[name](*args, **kwargs)
         if name == "one_hot" and (classes := args[1] if len(args) > 1 else kwargs.get("num_classes", -1)) > 0:
             return (args[0][..., None] == torch.arange(classes, device=args[0].device)).long()
-        if name in ("tensor", "as_tensor", "new_tensor") and args:
-            data = args[name == "new_tensor"]
-            copies = name != "as_tensor" or not isinstance(data, Tensor)
-            if copies and any(isinstance(leaf, Tensor) for leaf in tree_leaves(data)):
-                dtype = kwargs.get("dtype") or (args[0].dtype if name == "new_tensor" else None)
-                return _stacked(data).to(dtype)
+        if name == "new_tensor":
+            return _stacked(args[1]).to(args[0].device, kwargs.get("dtype") or args[0].dtype)
+        if name in ("tensor", "as_tensor") and args:
+            copies = name == "tensor" or not isinstance(args[0], Tensor)
+            if copies and any(isinstance(leaf, Tensor) for leaf in tree_leaves(args[0])):
+                return _stacked(args[0]).to(kwargs.get("dtype"))
         return func(*args, **kwargs)

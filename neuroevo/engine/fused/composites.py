@@ -150,10 +150,26 @@ def _cumsum(x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
     return torch.stack(totals, dim)
 
 
-def _gather(x: Tensor, dim: int, index: Tensor, sparse_grad: bool = False) -> Tensor:
+def _along(dim: int, index: Tensor) -> tuple[Tensor, ...]:
+    """The elements that gather and scatter mean, as an ordinary index."""
     positions = list(torch.meshgrid(*map(torch.arange, index.shape), indexing="ij"))
     positions[dim] = index
-    return x[tuple(positions)]
+    return tuple(positions)
+
+
+def _scatter(x: Tensor, dim: int, index: Tensor, values: Any, reduce: str | None = None) -> Tensor:
+    if isinstance(values, Tensor):
+        values = values[tuple(map(slice, index.shape))]
+    return NotImplemented if reduce else x.index_put(_along(dim, index), torch.as_tensor(values).to(x.dtype))
+
+
+def _pad(x: Tensor, widths: Sequence[int], value: float = 0) -> Tensor:
+    for dim, (before, after) in enumerate(zip(widths[::2], widths[1::2], strict=True), 1):
+        if min(before, after) < 0:
+            return NotImplemented
+        edges = [x.new_full((*x.shape[:-dim], width, *x.shape[x.ndim - dim + 1 :]), value) for width in (before, after)]
+        x = torch.cat([edges[0], x, edges[1]], -dim)
+    return x
 
 
 def _nan_to_num(x: Tensor, nan: Any = None, posinf: Any = None, neginf: Any = None) -> Tensor:
@@ -253,5 +269,7 @@ COMPOSITES: dict[str, Callable[..., Any]] = {
     # Indexing
     "embedding": lambda table, index, *options: table[index[None]][0],
     "index_select": lambda x, dim, index: x[(slice(None),) * (dim % x.ndim) + (index.reshape(-1),)],
-    "gather": _gather,
+    "gather": lambda x, dim, index, sparse_grad=False: x[_along(dim, index)],
+    "scatter": _scatter,
+    "constant_pad_nd": _pad,
 }
