@@ -1,6 +1,6 @@
 # The four-cell robot world of Kassahun & Sommer; its own tasks are case C
 _target_: neuroevo.worlds.corridor.Corridor
-start: null  # a state from 0 to 15, or a list of them
+start: null  # a state from 0 to 15, a list of them, or all
 goal: null
 goal_terminates: true
 step_limit: 32

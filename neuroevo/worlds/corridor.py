@@ -17,10 +17,13 @@ STATES = 16
 FORWARD = {1: 5, 5: 13, 13: 9, 11: 15, 15: 7, 7: 3}
 COLUMNS = (0, 1, 3, 2)  # states 12-15 lie west of states 8-11
 CASE_C = ({"start": 15, "goal": 0}, {"start": 1, "goal": 11})
+Q_GENES = {"kind": "bits", "low": -1.0, "high": 1.0, "sigma": 0.1}  # a hybrid's genes span the rewards
 
 
 def _starts(name: str, value: Any) -> int | list[int]:
     state = whole(0, STATES - 1)
+    if value == "all":
+        return list(range(STATES))
     return [state(name, each) for each in value] if isinstance(value, list | tuple) and value else state(name, value)
 
 
@@ -28,7 +31,8 @@ def _starts(name: str, value: Any) -> int | list[int]:
 class Corridor(TabularWorld):
     """Actions are left, right and forward. Entering the goal earns 1 and a bump costs 1 (eq. 1.1).
 
-    Without `start` or `goal`, the world's own tasks are those of case C.
+    Without `start` or `goal`, the world's own tasks are those of case C. If the goal is one of several starts, as in
+    eq. 2.30, an episode from there has to leave it and come back.
     """
 
     start: int | list[int] | None = setting(None, _starts)
@@ -58,13 +62,15 @@ class Corridor(TabularWorld):
         "policy_iteration.discount": 0.8,
         "monte_carlo.discount": 0.8,
         "monte_carlo.max_steps": 50,
+        "policy_ga.generations": 50,
+        **{f"{hybrid}.{key}": value for hybrid in ("lamarck", "darwin") for key, value in Q_GENES.items()},
     }
 
     def __post_init__(self) -> None:
         check_settings(self, "world")
         starts = np.atleast_1d(CASE_C[1]["start"] if self.start is None else self.start)
         goal = CASE_C[1]["goal"] if self.goal is None else self.goal
-        if self.goal_terminates and goal in starts:
+        if self.goal_terminates and (starts == goal).all():
             raise SettingError(f"the start and the goal are both state {goal}; choose different states")
         states = np.arange(STATES)
         cell = states - states % 4
