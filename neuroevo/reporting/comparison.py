@@ -127,8 +127,12 @@ def _task_scores(entry: Entry, scales: dict[int, Scale]) -> dict[tuple[int, str]
         optimum = entry.tasks[task].optimal_fitness
         for condition, stage in entry.finished_stages(task).items():
             best = stage.samples["best_fitness"].values
-            raw = {"area": scale.area(stage.fitness, stage.env_steps), "final": scale.end(stage.fitness), "best": best}
-            scores = {name: scale.score(fitness, optimum) for name, fitness in raw.items()}
+            curves = scale.score(stage.fitness, optimum)
+            scores = {
+                "area": scale.area(curves, stage.env_steps),
+                "final": scale.end(curves),
+                "best": scale.score(best, optimum),
+            }
             if stage.success is not None:
                 scores["solved"] = scale.area(stage.success, stage.env_steps)
             if "forgetting" in stage.samples:

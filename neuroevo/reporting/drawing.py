@@ -43,6 +43,7 @@ def panels(
     for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
         axes.locator_params(nbins=5)
+        axes.yaxis.set_major_formatter(_short)
     return figure, grid
 
 
@@ -97,9 +98,10 @@ def logarithmic(axes: "Axes", axis: str, low: float, high: float) -> None:
     axes.set(**{f"{axis}lim": ((1 + low) / room - 1, (1 + high) * room - 1)})
 
 
-def _short(count: int) -> str:
-    thousands = min((len(str(count)) - 1) // 3, 4)
-    return f"{count / 1000**thousands:g}{' kMGT'[thousands].strip()}"
+def _short(value: float, position: int | None = None) -> str:
+    """A tick label, narrow enough for the fixed margins."""
+    thousands = sum(abs(value) >= 1000**power for power in range(1, 5))
+    return f"{round(value, 12) / 1000**thousands:z.4g}{' kMGT'[thousands].strip()}"
 
 
 def legend(figure: "Figure", lines: Sequence[Any], labels: Sequence[str], **style: Any) -> None:

@@ -35,7 +35,8 @@ def learning_curves(record: Record) -> "Figure":
         figure, (row,) = drawing.panels(1, 2, size=PANEL)
         _by_task(row[0], record, "backups")
         _by_task(row[1], record, "best_return")
-        row[0].set_ylim(bottom=0)
+        for axes in row:
+            axes.axhline(0, color="#cccccc", linewidth=0.8, zorder=0)
     else:
         alone, several = record.unit == "episodes", len(record.tasks) > 1
         main = "mean_steps" if alone else "mean_fitness"
@@ -43,9 +44,11 @@ def learning_curves(record: Record) -> "Figure":
         if several:
             (_whole_life if len(record.tasks) <= MAX_TASKS_IN_A_ROW else _by_task)(row[0], record, main)
         _close_up(row[-2], record, main, with_optimum=alone or not several)
-        _close_up(row[-1], record, success_flag(record) or ("mean_fitness" if alone else "best_fitness"))
-        for axes in row[:-1] if alone else ():
-            _steps_scale(axes)
+        second = _second_field(record)
+        _close_up(row[-1], record, second)
+        for axes, field in zip(row, [main] * (1 + several) + [second], strict=True):
+            if field == "mean_steps":
+                _steps_scale(axes)
     title = f"{job_title(record.settings)}: {counted(record.runs, 'runs')}" + ", 95% intervals" * (record.runs > 1)
     figure.text(0.01, 0.97, drawing.literal(title), va="top", fontsize=11)
     lines = {line.get_label(): line for axes in row for line in axes.lines}
@@ -67,6 +70,12 @@ def optimum_of(facts: TaskFacts, field: str) -> float | None:
         "best_steps": facts.optimal_steps,
         "best_return": facts.optimal_return,
     }.get(field)
+
+
+def _second_field(record: Record) -> str:
+    if record.unit == "episodes":
+        return success_flag(record) or "mean_fitness"
+    return success_flag(record) or ("best_fitness" if record.tasks[-1].optimal_steps is None else "mean_steps")
 
 
 def _steps_scale(axes: "Axes") -> None:

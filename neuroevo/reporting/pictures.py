@@ -72,7 +72,7 @@ class GridPictures:
     def _floor_colours(self) -> np.ndarray:
         """uint8 (states, 3). Of the states that end an episode, those that pay most are goals and the rest holes."""
         table, colours = self.table, np.full((self.table.states, 3), FLOOR, np.uint8)
-        if not table.deterministic:
+        if table.successors.shape[2] == 2:  # an action may work, or leave the agent stuck
             stays = (table.successors == np.arange(table.states)[:, None, None]) & (table.probabilities > 0)
             colours[stays.any(axis=2).all(axis=1)] = PIT
         ends = table.endings & (table.probabilities > 0)

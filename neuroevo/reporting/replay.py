@@ -22,7 +22,7 @@ from neuroevo.reporting.playback import Episode, episode_of
 from neuroevo.reporting.wording import counted, number
 from neuroevo.worlds.tabular import TabularWorld
 
-MAX_NETWORK_STEPS = 5_000
+MAX_NETWORK_STEPS = 2_000
 MAX_FRAMES = 200
 LISTED_STATES = 60
 SMALLEST_SIDE, CAPTION = 240, 24  # pixels

@@ -43,24 +43,25 @@ class Scale:
             return values[:, stop - 1].astype(np.float64)
         return values[:, int(stop * (1 - LAST_SHARE)) : stop].mean(axis=1, dtype=np.float64)
 
-    def area(self, values: np.ndarray, env_steps: np.ndarray) -> np.ndarray:
-        """Each run's mean over the horizon. A run that stops before the last step stays at the end of its curve."""
+    def area(self, scores: np.ndarray, env_steps: np.ndarray) -> np.ndarray:
+        """Each run's mean over the horizon, of `scores` (runs, iterations) or of flags."""
         if not self.by_steps:
-            return values[:, : int(self.horizon)].mean(axis=1, dtype=np.float64)
+            return scores[:, : int(self.horizon)].mean(axis=1, dtype=np.float64)
         spent = np.minimum(env_steps.cumsum(axis=1, dtype=np.float64), self.horizon)
-        played = (np.diff(spent, axis=1, prepend=0) * values).sum(axis=1)
-        return (played + (self.horizon - spent[:, -1]) * self.end(values)) / self.horizon
+        return (np.diff(spent, axis=1, prepend=0, append=self.horizon) * self._held(scores)).sum(axis=1) / self.horizon
 
-    def along(self, values: np.ndarray, env_steps: np.ndarray, places: np.ndarray) -> np.ndarray:
-        """`values` at `places` on the axis, as (runs, places)."""
+    def along(self, scores: np.ndarray, env_steps: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """`scores` at `places` on the axis, as (runs, places)."""
         if not self.by_steps:
-            return values[:, : len(places)]
-        # Each iteration's end falls before some place, so a running count gives the iteration in play at each.
-        after = np.searchsorted(places, env_steps.cumsum(axis=1, dtype=np.float64), side="right")
-        slots = len(places) + 1
-        counts = np.bincount((after + slots * np.arange(len(values))[:, None]).ravel(), minlength=slots * len(values))
-        held = np.c_[values, self.end(values).astype(values.dtype)]
-        return np.take_along_axis(held, counts.reshape(-1, slots).cumsum(axis=1)[:, :-1], axis=1)
+            return scores[:, : len(places)]
+        # Each iteration is counted at the first place that it ends by; the running count is those that have ended.
+        first, slots = np.searchsorted(places, env_steps.cumsum(axis=1, dtype=np.float64)), len(places) + 1
+        counts = np.bincount((first + slots * np.arange(len(scores))[:, None]).ravel(), minlength=slots * len(scores))
+        return np.take_along_axis(self._held(scores), counts.reshape(-1, slots).cumsum(axis=1)[:, :-1], axis=1)
+
+    def _held(self, scores: np.ndarray) -> np.ndarray:
+        """What a run has to show once 0, 1, ... and all of its iterations have been paid for in steps."""
+        return np.c_[np.zeros_like(scores[:, 0]), scores[:, :-1], self.end(scores).astype(scores.dtype)]
 
 
 def needs_steps(entries: Sequence[Entry]) -> bool:

@@ -60,8 +60,10 @@ def effect(scratch: np.ndarray, continual: np.ndarray, comparisons: int = 1) -> 
         quantile, pooled_freedom = stdtrit(freedom, level), counts.sum() - 2
         spread = np.sqrt(((counts - 1) * variances).sum() / pooled_freedom)
         size = (1 - 3 / (4 * pooled_freedom - 1)) * difference / spread if spread > 0 else math.nan
-        size_error = np.sqrt((1 / counts).sum() + size**2 / (2 * freedom))
-    return Effect(_around(difference, quantile * np.sqrt(errors.sum())), _around(size, quantile * size_error))
+        # Hedges and Olkin's arcsinh makes the error of g the same at any size.
+        bend = np.sqrt(2 * freedom * (1 / counts).sum())
+        ends = bend * np.sinh(np.arcsinh(size / bend) + np.array([-1, 1]) * ndtri(level) / np.sqrt(2 * freedom))
+    return Effect(_around(difference, quantile * np.sqrt(errors.sum())), Estimate(size, *ends))
 
 
 def censored(values: np.ndarray, limit: float | np.ndarray) -> np.ndarray:

@@ -162,7 +162,7 @@ def _verdict(record: Record, found: dict[tuple[int, str], Samples], tasks: list[
     if difference.excludes_zero or (record.unit == PLANS and difference.mean):
         claim = f"Continual is {'faster' if good * difference.mean > 0 else 'slower'} than scratch"
     else:
-        claim = "Continual and scratch do not clearly differ"
+        claim = f"Continual and scratch do not {'clearly ' * (record.unit != PLANS)}differ"
     verdict = f"{claim}: {figures}" + (f", effect size {bracketed(size)}." if np.isfinite(size.mean) else ".")
     if len(tasks) > 1 and record.runs > 1:
         each = [effect(pair[0], pair[1], len(tasks)).difference for pair in pairs]

@@ -104,6 +104,8 @@ class Board:
             events.scalars(step, zip(columns, row, strict=True)) for step, row in zip(steps, rows, strict=True)
         )
         optima = [(tag, value) for field, tag in TAGS.items() if (value := optimum_of(facts, field)) is not None]
+        if facts.optimal_fitness is not None:  # a chart with bands leaves out a curve that has none
+            optima += [(tag, facts.optimal_fitness) for field in BANDED for tag in _band_tags(field)]
         if optima and stage.condition == SCRATCH:
             self._file(OPTIMUM).write(events.scalars(step, optima) for step in steps)
 
@@ -119,11 +121,11 @@ class Board:
             if policy := grid.policy(stage.solutions[run]):
                 images["policy"] = policy
         for name, image in images.items():
-            yield events.picture(self._starts[stage.task + 1] - 1, f"best_run/{name}", image)
+            yield events.picture(self._starts[stage.task + 1] - 1, f"solution/{name}", image)
 
 
 def _band_tags(field: str) -> tuple[str, str]:
-    return f"interval/{BANDED[field]}_low", f"interval/{BANDED[field]}_high"
+    return f"within_95/{BANDED[field]}_low", f"within_95/{BANDED[field]}_high"
 
 
 def _as_yaml(settings: dict[str, Any]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from neuroevo.reporting.comparison import Comparison, Standing
 from neuroevo.reporting.differences import label, short_key, shown
 from neuroevo.reporting.ranking import RANKINGS
+from neuroevo.reporting.samples import PLANS
 from neuroevo.reporting.statistics import effect
 from neuroevo.reporting.tables import FEWEST_RUNS
 from neuroevo.reporting.wording import NOTHING, bracketed, counted, plus_minus
@@ -91,6 +92,8 @@ def key_to_the_ranking(comparison: Comparison) -> str:
         key.append("Area is that of continual, after the first task; transfer is its gain over scratch.")
     if any(comparison.by_steps(entry) for entry in entries):
         key.append("Jobs whose iterations differ in kind or cost are compared by environment steps.")
+    if any(comparison.by_steps(entry) and entry.unit == PLANS for entry in entries):
+        key.append("Planners read the world's model, and so take no steps.")
     if len(comparison.sections) < len(comparison.problems):
         key.append("No two jobs solve the same problem, so the order also shows which problem is easier.")
     corrected = f", for transfer corrected for {comparison.comparisons} comparisons" * (comparison.comparisons > 1)
