@@ -2,5 +2,5 @@
 defaults: [_strategy, _self_]
 _target_: neuroevo.evolution.strategies.CEM
 population: null  # (100)
-min_step_size: null  # (a quarter of step_size) a floor for each standard deviation
+min_step_size: null  # (step_size) a floor for each standard deviation
 parents: null  # (0.2) the share that the distribution is fitted to

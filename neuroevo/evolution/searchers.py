@@ -33,7 +33,8 @@ class Searcher(ABC):
 
     def __init__(self, algorithm: Any, genes: int, **options: Any) -> None:
         self.problem = _Unscored(genes)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of how EvoTorch copies its tensors
+        # EvoTorch's constructors advance the global generator, and use torch and NumPy in ways that draw warnings.
+        with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
             self.algorithm = algorithm(self.problem, **options)
 
     @abstractmethod

@@ -117,11 +117,15 @@ def remember(state: State, run: int, memory: "Memory") -> None:
 
 @contextlib.contextmanager
 def _repeatable_torch() -> Iterator[None]:
-    """One thread, since torch's sums depend on how many share them."""
-    threads = torch.get_num_threads()
+    """One thread, since torch's sums depend on how many share them.
+
+    The global generator is put back: EvoTorch draws dummy numbers from it, even with a generator of its own.
+    """
+    threads, generator = torch.get_num_threads(), torch.get_rng_state()
     torch.set_num_threads(1)
     try:
         with torch.no_grad():
             yield
     finally:
         torch.set_num_threads(threads)
+        torch.set_rng_state(generator)

@@ -197,7 +197,7 @@ class CEM(FlooredStrategy):
     parents: float = suited(0.2, probability)
 
     name = "cem"
-    floor_share = 0.25
+    floor_share = 1.0  # with less, it may settle before it has seen any reward
 
     def check(self, task: Task) -> None:
         super().check(task)

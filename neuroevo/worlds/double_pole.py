@@ -79,6 +79,9 @@ class DoublePole(World):
             "cmaes.population": 10,
             "cmaes.min_step_size": 0.25,
             "restart_after": 30 if self.velocities else 40,
+            # The stillest controllers often fail the generalisation test, so a population must not settle on one.
+            "ga.selection": "truncation" if self.velocities else "tournament",
+            "cosyne.permute_all": not self.velocities,
         }
 
     def reset(self, noise: Tensor) -> Poles:

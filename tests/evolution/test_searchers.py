@@ -10,6 +10,7 @@ from playing import played
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.streams import Purpose, run_keys, subkeys
+from neuroevo.engine.base import Engine
 from neuroevo.evolution import quiet_evotorch as evotorch
 from neuroevo.experiments.job import Job
 from neuroevo.methods.base import Block
@@ -42,12 +43,12 @@ PLAIN = {
     "snes": (evotorch.SNES, {}),
     "xnes": (evotorch.XNES, {}),
     "pgpe": (evotorch.PGPE, {"center_learning_rate": 0.4, "stdev_learning_rate": 0.1}),
-    "cem": (evotorch.CEM, {"parenthood_ratio": 0.2, "stdev_min": 0.5}),
+    "cem": (evotorch.CEM, {"parenthood_ratio": 0.2, "stdev_min": 2.0}),
 }
 
 
 @pytest.mark.parametrize(("name", "extra"), [*((name, {}) for name in STRATEGIES), ("cmaes", {"separable": True})])
-@pytest.mark.filterwarnings("ignore:To copy construct")
+@pytest.mark.filterwarnings("ignore:To copy construct", "ignore:__array_wrap__")
 def test_a_strategy_samples_what_plain_evotorch_does(name, extra):
     method, block = begun(name, **extra)
     problem = evotorch.Problem("max", bowl, vectorized=True, solution_length=GENES, initial_bounds=(-4, 4))
@@ -141,8 +142,6 @@ def test_the_floor_holds_the_spread_up():
 
 @pytest.mark.parametrize(("name", "each"), [("cmaes", [20, 20, 20]), ("pgpe", [20, 20, 20]), ("cosyne", [20, 30, 30])])
 def test_every_evaluation_is_counted_and_no_global_state_changes(name, each, monkeypatch, caplog):
-    from neuroevo.engine.base import Engine
-
     scored, play = [], Engine.play
     monkeypatch.setattr(Engine, "play", lambda *args: scored.append(np.prod(args[1].shape[:2])) or play(*args))
     before = torch.get_rng_state(), torch.get_num_threads()
