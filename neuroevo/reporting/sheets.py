@@ -19,7 +19,7 @@ from neuroevo.reporting.samples import Sample, Samples, estimate_cells, summary_
 from neuroevo.reporting.statistics import effect
 from neuroevo.reporting.tables import optimum_cells
 
-OPENING = b'"job","folder","seed",'
+OPENING = b'"job","folder","seed"'
 FORMULA_SIGNS = ("=", "+", "-", "@")
 SCORE_COLUMNS = {
     "area": "area",
