@@ -61,7 +61,7 @@ class GymEngine(Engine):
             if len(going) + ROW_MULTIPLE <= 0.7 * len(rows):  # enough have ended to repay dropping them
                 kept, going = _padded(going), np.arange(len(going))
                 rows, named, memory = tree_map(lambda each, kept=kept: each[kept], (rows, named, memory))
-        last = Moment({"observation": observations}, (), rewards.astype(np.float32), steps, terminated)  # type: ignore[arg-type]
+        last = Moment(observations, (), rewards.astype(np.float32), steps, terminated)  # type: ignore[arg-type]
         return self._judge(tree_map(lambda each: torch.from_numpy(each[_padded(np.arange(count))]), last))[:count]
 
     def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
@@ -69,9 +69,10 @@ class GymEngine(Engine):
         viewer = self.world.recipe.make_viewer()
         named, lane = unflatten(self.agent.controller, torch.from_numpy(weights)), np.zeros(1, np.int64)
 
-        def state(observations: np.ndarray) -> dict[str, Tensor]:
-            frame = {} if viewer is None else {"frame": torch.from_numpy(np.array(viewer.render()))}
-            return {"observation": torch.from_numpy(observations[0]), **frame}
+        def state(observations: np.ndarray) -> Tensor:
+            seen = torch.from_numpy(observations[0])
+            vars(seen)["picture"] = None if viewer is None else np.array(viewer.render())  # it cannot be drawn later
+            return seen
 
         with viewer or self.world.recipe.make() as environment:
             batch, zero = SingleEnvironments(self.world, environment), torch.zeros(())
@@ -79,7 +80,7 @@ class GymEngine(Engine):
             yield moment
             for _ in range(self.world.step_limit):
                 with torch.no_grad():
-                    action, memory = self.agent.act(named, moment.state["observation"], moment.memory)
+                    action, memory = self.agent.act(named, moment.state, moment.memory)
                 observations, reward, terminated, truncated = batch.step(lane, action.numpy()[None])
                 total_reward, ended = moment.total_reward + float(reward[0]), torch.tensor(bool(terminated[0]))
                 moment = Moment(state(observations), memory, total_reward, moment.steps + 1, ended)

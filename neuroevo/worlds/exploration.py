@@ -15,8 +15,11 @@ from neuroevo.worlds.noise_cells import Decisions, NotTabularError, as_noise, no
 
 MAX_STATES = 100_000
 MAX_OUTCOMES = 64
-MAX_WORK = 30_000_000
-"""In batched steps. A call costs `WORK_A_CALL` besides, and a step that cannot be batched `WORK_A_LOOPED_STEP`."""
+WORK_A_STATE = 300
+"""The work allowed for each of `max_states`, in batched steps.
+
+A call costs `WORK_A_CALL` besides, and a step that cannot be batched `WORK_A_LOOPED_STEP`.
+"""
 
 WORK_A_CALL, WORK_A_LOOPED_STEP = 3000, 300
 PAIRS_AT_ONCE = 4096
@@ -72,6 +75,7 @@ class Explorer:
     def __init__(self, world: World, numbering: Numbering) -> None:
         self.world, self.numbering, self.work = world, numbering, 0
         self._resets, self._steps = OverRows(self._reset), OverRows(self._step)
+        self._hints: list[set[int]] = [set() for _ in range(world.step_noise)]
 
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
         """The first states, and their chances."""
@@ -79,7 +83,7 @@ class Explorer:
         def evaluate(cases: np.ndarray, levels: np.ndarray) -> np.ndarray:
             return self._evaluated(self._resets, as_noise(levels))
 
-        cells = noise_cells(evaluate, 1, self.world.reset_noise, self.numbering.max_states)
+        cells = noise_cells(evaluate, 1, [set() for _ in range(self.world.reset_noise)], self.numbering.max_states)
         states, which = np.unique(self.numbering.number(cells.results), return_inverse=True)
         return states, np.bincount(which, cells.chances)
 
@@ -100,7 +104,7 @@ class Explorer:
     def _from(self, states: list[int], actions: int) -> Transitions:
         rows = self.numbering.rows_of(states)
         evaluate = functools.partial(self._stepped, rows, actions)
-        cells = noise_cells(evaluate, len(states) * actions, self.world.step_noise, MAX_OUTCOMES)
+        cells = noise_cells(evaluate, len(states) * actions, self._hints, MAX_OUTCOMES)
         outcomes = np.c_[cells.cases, self.numbering.number(cells.results[:, :-2]), cells.results[:, -2:]]
         outcomes, which = np.unique(outcomes, axis=0, return_inverse=True)  # an outcome may have several cells
         pairs, successors, reward_bits, endings = outcomes.T
@@ -115,7 +119,7 @@ class Explorer:
 
     def _afford(self, function: OverRows, count: int) -> int:
         a_step = max(1, self.numbering.width // 4) + (0 if function.batched else WORK_A_LOOPED_STEP)
-        if (work := self.work + WORK_A_CALL + count * a_step) > MAX_WORK:
+        if (work := self.work + WORK_A_CALL + count * a_step) > WORK_A_STATE * self.numbering.max_states:
             raise NotTabularError
         return work
 

@@ -91,7 +91,7 @@ def gym_world(
 
 
 class GymWorld(World):
-    """Only `GymEngine` can play it. A state is `{"observation": ...}`; in a replay it also has a `"frame"`."""
+    """Only `GymEngine` can play it. A state is the flat observation; in a replay it carries its `picture`."""
 
     step_noise = 1  # any environment may draw from its seed
 
@@ -110,11 +110,8 @@ class GymWorld(World):
         self.has_vector_form = environment.spec.vector_entry_point is not None
         self.defaults = _defaults(step_limit, self.has_vector_form)
 
-    def observe(self, state: dict[str, Tensor]) -> Tensor:
-        return state["observation"]
-
-    def render(self, state: dict[str, Tensor]) -> np.ndarray | None:
-        return state["frame"].numpy() if "frame" in state else None
+    def render(self, state: Tensor) -> np.ndarray | None:
+        return getattr(state, "picture", None)
 
 
 def _actions(name: str, space: Any) -> Discrete | Continuous:

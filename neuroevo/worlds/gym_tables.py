@@ -24,7 +24,8 @@ class GymTable(TabularWorld):
         self.recipe, self.layout = recipe, _layout(environment.unwrapped)
         self.defaults = {
             "episodes": min(max(1000, 20 * table.states) * (1 if table.deterministic else 10), 50_000),
-            "learning_rate": 1.0 if table.deterministic else 0.1,
+            "learning_rate": 1.0 if table.deterministic else 0.05,
+            "q_learning.epsilon": 0.5 if table.deterministic else 0.3,  # with rewards above 0, values of 0 do not lure
             "discount": 0.99,
             "hidden": 8,
         }

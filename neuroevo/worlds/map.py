@@ -23,6 +23,9 @@ from neuroevo.worlds.tabular import TabularWorld, observation_kind
 
 UNREACHED = -1
 ONE_HOT_CELLS = 256
+STEP_BUDGET = 5_000_000_000
+"""About the most steps that a learner's default job may take. Networks are slower, and get a tenth."""
+
 MAX_CELLS_WITH_PITS = 256 * 256
 """Pits make the optimum a matter of backward induction, which takes cells x steps."""
 
@@ -88,7 +91,7 @@ class MapWorld(TabularWorld):
             goal=int(goals[0]) if self.observe_goal else None,
         )
         self._left = torch.from_numpy(np.where(holes, self.distances.max() + 1, self.distances))
-        self.defaults = _defaults(cells, self.table.deterministic)
+        self.defaults = _defaults(cells, limit, self.table.deterministic)
 
     def _table(self, successors: np.ndarray, stay: np.ndarray | None, starts: np.ndarray) -> Table:
         # No episode acts from a wall, a hole, a goal or a sealed room. Ending there keeps undiscounted values finite.
@@ -187,11 +190,14 @@ def _spread(
                 distances[reached], queue[tail], tail = distances[state] + 1, reached, tail + 1
 
 
-def _defaults(cells: int, deterministic: bool) -> dict[str, Any]:
+def _defaults(cells: int, step_limit: int, deterministic: bool) -> dict[str, Any]:
     """Values of 0 are optimistic, so a learner tries every move until it is priced: several episodes for each cell."""
+    runs = 30 if cells <= 4096 else 3 if cells <= 65_536 else 1
+    affordable = STEP_BUDGET // (runs * step_limit)  # episodes of one run
     return {
-        "runs": 30 if cells <= 4096 else 3 if cells <= 65_536 else 1,
-        "episodes": min(max(200, 5 * cells) * (1 if deterministic else 5), 50_000),
+        "runs": runs,
+        "episodes": min(max(200, 5 * cells) * (1 if deterministic else 5), max(affordable, 100), 200_000),
+        "generations": min(max(affordable // 1000, 5), 300),
         "discount": 1.0,
         # Just under 1, which keeps the least tried of equally short routes looking best until all are priced.
         "learning_rate": 0.9 if deterministic else 0.2,

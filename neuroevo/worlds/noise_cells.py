@@ -19,6 +19,7 @@ from neuroevo.engine.noise import NOISE_BITS
 LEVELS = 2**NOISE_BITS
 MAX_NOISE = 4
 FIRST_PROBES = 17
+MAX_HINTS = 64
 RANDOM_CHECKS = 8
 LARGEST_DECISION = 64
 
@@ -39,8 +40,8 @@ class Cells(NamedTuple):
 
 
 class Decisions(TorchFunctionMode):
-    """Hashes each comparison or rounding of a float. Where a rare outcome such as `0.5 < noise < 0.501` has the same
-    result on both sides, the hash still differs, which leads bisection to it."""
+    """Hashes each comparison, rounding and sign of a float. A rare outcome such as `(noise - 0.5).abs() < 0.001` has
+    the same result on both sides, but the hash differs, which leads bisection to it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,10 +49,10 @@ class Decisions(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **kwargs or {})
-        is_decision = isinstance(result, Tensor) and not result.is_floating_point()
         from_float = any(isinstance(each, Tensor) and each.is_floating_point() for each in args)
-        if is_decision and from_float and result.numel() <= LARGEST_DECISION:
-            self.trail = self.trail * 1_000_003 + (result.flatten().long() * torch.arange(1, result.numel() + 1)).sum()
+        if from_float and isinstance(result, Tensor) and result.numel() <= LARGEST_DECISION:
+            decided = (result > 0 if result.is_floating_point() else result).flatten().long()
+            self.trail = self.trail * 1_000_003 + (decided * torch.arange(1, len(decided) + 1)).sum()
         return result
 
 
@@ -59,13 +60,16 @@ def as_noise(levels: np.ndarray) -> Tensor:
     return (torch.from_numpy(levels).float() + 0.5) / LEVELS
 
 
-def noise_cells(evaluate: Evaluate, cases: int, size: int, most_cells: int) -> Cells:
-    """A case is one setting of all the other arguments, such as a state and an action."""
-    if size > MAX_NOISE:
+def noise_cells(evaluate: Evaluate, cases: int, hints: list[set[int]], most_cells: int) -> Cells:
+    """A case is one setting of all the other arguments, such as a state and an action.
+
+    `hints` has a set for each number of the noise. It gathers thresholds, which spare later calls their bisection.
+    """
+    if (size := len(hints)) > MAX_NOISE:
         raise NotTabularError
     owners, low, high = np.arange(cases), np.empty((cases, 0), np.int64), np.empty((cases, 0), np.int64)
     for axis in range(size):
-        counts, firsts = _pieces(evaluate, cases, size, axis, most_cells)
+        counts, firsts = _pieces(evaluate, cases, hints, axis, most_cells)
         lasts = (np.roll(firsts, -1) - 1) % LEVELS  # after a case's last piece comes the next one's first, at 0
         if np.bincount(owners, counts[owners]).max() > most_cells:
             raise NotTabularError
@@ -87,13 +91,13 @@ def places_in_group(groups: np.ndarray) -> np.ndarray:
     return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
-def _pieces(evaluate: Evaluate, cases: int, size: int, axis: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+def _pieces(evaluate: Evaluate, cases: int, hints: list[set[int]], axis: int, most: int) -> tuple[np.ndarray, ...]:
     """How many pieces each case has along one axis, and the first level of each piece, in order."""
 
     def at(owners: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        return evaluate(owners, np.where(np.arange(size) == axis, levels[:, None], LEVELS // 2))
+        return evaluate(owners, np.where(np.arange(len(hints)) == axis, levels[:, None], LEVELS // 2))
 
-    probes = np.linspace(0, LEVELS - 1, FIRST_PROBES).astype(np.int64)
+    probes = np.union1d(np.linspace(0, LEVELS - 1, FIRST_PROBES), list(hints[axis])).astype(np.int64)
     results = at(np.repeat(np.arange(cases), len(probes)), np.tile(probes, cases)).reshape(cases, len(probes), -1)
     owners, gap = np.nonzero((results[:, 1:] != results[:, :-1]).any(axis=2))
     low, high, below, above = probes[gap], probes[gap + 1], results[owners, gap], results[owners, gap + 1]
@@ -105,5 +109,10 @@ def _pieces(evaluate: Evaluate, cases: int, size: int, axis: int, most: int) -> 
         owners, low, high, below, above = (np.concatenate(pair)[changes] for pair in halves)
         if np.bincount(owners).max(initial=0) >= most:
             raise NotTabularError
+    if len(gathered := hints[axis].union(low.tolist(), high.tolist())) <= MAX_HINTS:
+        hints[axis] = gathered
+    if len(hints) == 1:  # with no other number to give it meaning, a cut in the trail alone is none
+        real = (below != above)[:, :-1].any(axis=1)
+        owners, high = owners[real], high[real]
     owners, firsts = np.r_[np.arange(cases), owners], np.r_[np.zeros(cases, np.int64), high]
     return np.bincount(owners), firsts[np.lexsort((firsts, owners))]

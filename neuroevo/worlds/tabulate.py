@@ -30,7 +30,10 @@ class TabulatedWorld(TabularWorld):
     def __init__(self, original: World, table: Table, numbering: Numbering, rows: Tensor) -> None:
         self.original, self._numbering, self._rows = original, numbering, rows
         super().__init__(table, step_limit=original.step_limit, observation="binary")
-        self.actions, self.defaults = original.actions, original.defaults
+        self.actions, self.defaults = (
+            original.actions,
+            {**_learning_defaults(table, self.step_limit), **original.defaults},
+        )
         self.fitness_from_zero = original.fitness_from_zero
 
     def original_state(self, state: Tensor | int) -> State:
@@ -67,6 +70,13 @@ class TabulatedWorld(TabularWorld):
 
     def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
         return self.original.random_task(generator)
+
+
+def _learning_defaults(table: Table, step_limit: int) -> dict[str, Any]:
+    defaults = {"episodes": min(max(500, 20 * table.states), 50_000)}
+    if not table.rewards.any(where=~table.endings):  # only a long random walk finds the first reward
+        defaults["q_learning.max_steps"] = max(step_limit, min(100 * table.states, 10_000))
+    return defaults
 
 
 # Methods and measures ask whether a world's class overrides these two, so only worlds that did so get them.

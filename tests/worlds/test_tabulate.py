@@ -9,6 +9,7 @@ from neuroevo.core.world import Continuous, Discrete, Outcome, World
 from neuroevo.engine.agent import Agent
 from neuroevo.worlds.corridor import Corridor
 from neuroevo.worlds.tabulate import tabulated, tabulated_together
+from neuroevo.worlds.tmaze import TMaze
 
 
 class Line(World):
@@ -52,7 +53,7 @@ def number_of(world, at):
 def test_q_learning_reaches_the_optimum_of_a_tabulated_world():
     world = tabulated(Line())
     assert world.table.deterministic and world.table.states == 6
-    assert world.optimum[:2] == (-4, 4) and world.defaults == {"discount": 0.9}
+    assert world.optimum[:2] == (-4, 4) and world.defaults["discount"] == 0.9
     assert (measured(played(world=world, method="q_learning", runs=3))["best_steps"] == 4).all()
 
 
@@ -61,6 +62,7 @@ def test_q_learning_reaches_the_optimum_of_a_tabulated_world():
     [
         (1, lambda noise: noise[0] < 0.2, 0.2),
         (1, lambda noise: (noise[0] > 0.7) & (noise[0] < 0.7005), 0.0005),
+        (1, lambda noise: (noise[0] - 0.3).abs() < 0.001, 0.002),
         (1, lambda noise: (noise[0] * 7).long() % 2 == 0, 4 / 7),
         (2, lambda noise: (noise[0] < 0.3) & (noise[1] > 0.9), 0.03),
     ],
@@ -134,6 +136,12 @@ def test_a_clock_in_the_state_ends_at_the_step_limit():
 
     world = tabulated(Clock())
     assert world.table.states == 10 and world.optimum.total_reward == 4.5
+
+
+def test_a_learner_on_the_t_mazes_table_sees_the_hidden_cue():
+    world = tabulated(TMaze(length=10))
+    assert world.optimum[:2] == (1, 11)
+    assert (measured(played(world=world, method="q_learning", runs=10))["best_return"] == 1).all()
 
 
 def test_a_tabular_world_stays_as_it_is():
