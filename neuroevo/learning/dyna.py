@@ -15,15 +15,20 @@ from neuroevo.methods.base import Block, State, Task
 from neuroevo.methods.tables import Outcomes, table_of
 from neuroevo.worlds.table import Table, draw_start, draw_step
 
+NOISY_OUTCOMES = 32
+"""Where actions have several outcomes, replaying only the latest would plan for a world that is not there."""
+
 
 class Memory(NamedTuple):
-    """The latest outcome of each action that each run knows, in the order of learning: (runs, states * actions)."""
+    """What each run knows of each pair, which is state * actions + action. Most are (runs, pairs)."""
 
-    places: np.ndarray  # int32: by state * actions + action, that action's place in the other arrays, or -1
-    moves: np.ndarray  # int32 (..., 4): state, action, state reached, terminated
-    rewards: np.ndarray  # float32
+    successors: np.ndarray  # int32 (runs, pairs, kept): a ring of the latest outcomes
+    rewards: np.ndarray  # float32, likewise
+    endings: np.ndarray  # bool, likewise
+    tries: np.ndarray  # int64
     tried_at: np.ndarray  # int64: by the clock
-    known: np.ndarray  # int64 (runs,)
+    pairs: np.ndarray  # int32: those that are known, in the order of learning
+    known: np.ndarray  # int64 (runs,): how many those are
     clock: np.ndarray  # int64 (runs,): steps in the world, over the whole life
 
 
@@ -33,17 +38,16 @@ class DynaQ(LearningRule, SingleLearner):
 
     planning_steps: int = suited(10, whole(0, 100_000))
     bonus: float = suited(0.0, number(0))
+    outcomes_kept: int | None = suited(None, whole(1, 10_000))
+
+    def _kept(self, task: Task) -> int:
+        return self.outcomes_kept or (1 if table_of(task).deterministic else NOISY_OUTCOMES)
 
     def fresh_state(self, task: Task, runs: int) -> State:
         shape = runs, table_of(task).states * table_of(task).actions
-        memory = Memory(
-            np.full(shape, -1, np.int32),
-            np.zeros((*shape, 4), np.int32),
-            np.zeros(shape, np.float32),
-            np.zeros(shape, np.int64),
-            np.zeros(runs, np.int64),
-            np.zeros(runs, np.int64),
-        )
+        outcomes = (np.zeros((*shape, self._kept(task)), dtype) for dtype in (np.int32, np.float32, np.bool_))
+        by_pair = (np.zeros(shape, dtype) for dtype in (np.int64, np.int64, np.int32))
+        memory = Memory._make([*outcomes, *by_pair, *np.zeros((2, runs), np.int64)])
         return super().fresh_state(task, runs) | memory._asdict()
 
     def learn(self, block: Block, first_episode: int, outcomes: Outcomes) -> None:
@@ -52,27 +56,29 @@ class DynaQ(LearningRule, SingleLearner):
         _learn(table_of(block.task), lesson, memory, self.learner, self.planning_steps, self.bonus)
 
     def run_bytes(self, task: Task) -> int:
-        return 9 * self.solution_bytes(task)
+        return (24 + 9 * self._kept(task)) * table_of(task).states * table_of(task).actions
 
 
 @kernel
-def _remember(memory: Memory, run: int, pair: int, move: Any, reward: Any, time: Any) -> None:
-    if memory.places[run, pair] < 0:
-        memory.places[run, pair] = memory.known[run]
+def _remember(memory: Memory, run: int, pair: Any, reached: Any, reward: Any, terminated: bool) -> None:
+    if memory.tries[run, pair] == 0:
+        memory.pairs[run, memory.known[run]] = pair
         memory.known[run] += 1
-    place = memory.places[run, pair]
-    for part in range(4):
-        memory.moves[run, place, part] = move[part]
-    memory.rewards[run, place], memory.tried_at[run, place] = reward, time
+    at = run, pair, memory.tries[run, pair] % memory.successors.shape[2]
+    memory.successors[at], memory.rewards[at], memory.endings[at] = reached, reward, terminated
+    memory.tries[run, pair] += 1
 
 
 @kernel
 def _replay(values: np.ndarray, memory: Memory, run: int, learner: Learner, bonus: float, stream: Stream) -> None:
-    place = below(stream, memory.known[run])
-    move, reward = memory.moves[run, place], memory.rewards[run, place]
+    pair = memory.pairs[run, below(stream, memory.known[run])]
+    kept = min(memory.tries[run, pair], memory.successors.shape[2])
+    at = run, pair, below(stream, kept) if kept > 1 else 0
+    reward = memory.rewards[at]
     if bonus > 0:
-        reward += np.float32(bonus * math.sqrt(memory.clock[run] - memory.tried_at[run, place]))
-    update(values, learner, np.int64(move[0]), np.int64(move[1]), reward, np.int64(move[2]), move[3] != 0)
+        reward += np.float32(bonus * math.sqrt(memory.clock[run] - memory.tried_at[run, pair]))
+    state, action = divmod(np.int64(pair), values.shape[1])
+    update(values, learner, state, action, reward, np.int64(memory.successors[at]), memory.endings[at])
 
 
 @kernel
@@ -86,17 +92,16 @@ def _take_step(
     state: Any,
     stream: Stream,
 ) -> tuple[Any, Any, Any]:
-    actions, action = values.shape[1], explore(values[state], learner, stream)
+    first_pair, action = state * values.shape[1], explore(values[state], learner, stream)
     reached, reward, terminated = draw_step(table, state, action, stream)
     update(values, learner, state, action, reward, reached, terminated)
-    if bonus > 0 and memory.places[run, state * actions] < 0:
-        for other in range(actions):  # Dyna-Q+ plans with untried actions too, as if they did nothing
-            _remember(
-                memory, run, state * actions + other, (state, other, state, np.int64(0)), np.float32(0), np.int64(0)
-            )
+    _remember(memory, run, first_pair + action, reached, reward, terminated)
     memory.clock[run] += 1
-    move = state, action, reached, np.int64(terminated)
-    _remember(memory, run, state * actions + action, move, reward, memory.clock[run])
+    memory.tried_at[run, first_pair + action] = memory.clock[run]
+    if bonus > 0:  # Dyna-Q+ plans with untried actions too, as if they did nothing
+        for pair in range(first_pair, first_pair + values.shape[1]):
+            if memory.tries[run, pair] == 0:
+                _remember(memory, run, pair, state, np.float32(0), False)
     return reached, reward, terminated
 
 

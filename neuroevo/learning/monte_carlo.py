@@ -9,7 +9,7 @@ from neuroevo.core.kernels import allocating_kernel, kernel
 from neuroevo.core.settings import one_of, probability, suited
 from neuroevo.core.streams import Purpose, Stream, below, open_stream
 from neuroevo.learning.learner import Lesson, SingleLearner, close_episode
-from neuroevo.learning.temporal_difference import greedy
+from neuroevo.learning.temporal_difference import best_value, greedy
 from neuroevo.methods.base import Block, State, Task
 from neuroevo.methods.tables import Outcomes, table_of
 from neuroevo.worlds.table import Table, draw_step
@@ -92,11 +92,15 @@ def _play(table: Table, values: np.ndarray, state: Any, trace: Trace, stream: St
 
 
 @kernel
-def average_returns(values: np.ndarray, counts: np.ndarray, trace: Trace, steps: int, averaging: Averaging) -> None:
+def average_returns(
+    values: np.ndarray, counts: np.ndarray, trace: Trace, outcome: tuple[float, int, bool, Any], averaging: Averaging
+) -> None:
     """Figure 2.6 (b), by eq. 2.20 with equal weights, or by eq. 2.23 with a constant step size."""
+    _, steps, terminated, last_state = outcome
     for step in range(steps):
         trace.visits[trace.pairs[step]] += 1
-    later_return = 0.0
+    # A time limit does not end the task, so the last state's value stands in for the rewards that were cut off.
+    later_return = 0.0 if terminated else best_value(values[last_state])
     for step in range(steps - 1, -1, -1):
         pair, later_return = trace.pairs[step], trace.rewards[step] + averaging.discount * later_return
         trace.visits[pair] -= 1
@@ -115,5 +119,5 @@ def _learn(
         for episode in range(lesson.first_episode, lesson.end_episode):
             stream = open_stream(lesson.keys[run], episode, Purpose.LEARNING, 0)
             outcome = _play(table, lesson.values[run], np.int64(starts[below(stream, len(starts))]), trace, stream)
-            average_returns(lesson.values[run], counts[run], trace, outcome[1], averaging)
+            average_returns(lesson.values[run], counts[run], trace, outcome, averaging)
             close_episode(table, lesson, run, episode, outcome, stream)
