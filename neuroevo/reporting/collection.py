@@ -98,7 +98,17 @@ def collect(root: Path) -> tuple[list[Entry], list[Failure]]:
             failures.append(Failure(name, printable(reason)))
     if not entries and not failures:
         raise SettingError(f"{root} holds no job; name the output folder of a job or a sweep, or one above them")
+    for key in ("world.path", "start_from"):
+        _shorten_paths(entries, key)
     return _pooled_by_seed(entries), failures
+
+
+def _shorten_paths(entries: list[Entry], key: str) -> None:
+    """Drops the folder that they share, which would crowd out the names that differ."""
+    paths = {entry: path for entry in entries if (path := Path(str(entry.flat.get(key)))).is_absolute()}
+    shared = os.path.commonpath([path.parent for path in paths.values()]) if paths else ""
+    for entry, path in paths.items():
+        entry.flat[key] = path.relative_to(shared).as_posix()
 
 
 def _job_folders(root: Path) -> Iterator[Path]:

@@ -50,7 +50,8 @@ class Comparison:
     def __init__(self, entries: list[Entry], rank_by: str) -> None:
         self.entries, self.rank_by = entries, rank_by
         self.keys = telling_keys(entries)
-        self.scales = {entry: scales for kin in _grouped(entries, _kinship) for entry, scales in _scales(kin)}
+        families = _grouped(entries, _kinship)
+        self.scales = {entry: scales for kin in families for entry, scales in _scales(kin)}
         self.task_scores = {entry: _task_scores(entry, self.scales[entry]) for entry in entries}
         problem_keys = [key for key in self.keys if is_of_the_problem(key)]
         self.problem_noun = "cases" if problem_keys == ["case"] else "problems"
@@ -68,8 +69,11 @@ class Comparison:
         self.comparisons = len(compared)
         for standing in compared:
             standing.gain = effect(standing.scores["scratch"], standing.scores["area"], self.comparisons)
+        # Without an optimum or a rival, a job's scale is its own, and says nothing beside another's.
+        lone = [kin[0] for kin in families if len(kin) == 1 < len(entries) and not self.contested]
+        self.unrivalled = {entry for entry in lone if any(task.optimal_fitness is None for task in entry.tasks)}
         for section in self.sections:
-            _rank(section.standings, rank_by)
+            _rank(section.standings, rank_by, self.unrivalled)
 
     def _standings(self, entries: list[Entry]) -> list[Standing]:
         names = [label(entry, self.keys) or job_title(entry.settings) for entry in entries]
@@ -157,9 +161,12 @@ def _overall(problems: list[Section]) -> list[Standing]:
     return [dataclasses.replace(rows[0], scores=_mean([row.scores for row in rows])) for rows in complete]
 
 
-def _rank(standings: list[Standing], measure: str) -> None:
+def _rank(standings: list[Standing], measure: str, unrivalled: set[Entry]) -> None:
     """Sorts in place. Equals share a rank; an unfinished job, or one without the measure, gets none."""
-    merits = {row: float(row.estimate(measure).mean) if row.entry.finished else math.nan for row in standings}
+    merits = {
+        row: float(row.estimate(measure).mean) if row.entry.finished and row.entry not in unrivalled else math.nan
+        for row in standings
+    }
     standings.sort(key=lambda row: math.inf if math.isnan(merits[row]) else -merits[row])
     ranks: dict[float, int] = {}
     for place, standing in enumerate(standings, 1):

@@ -12,7 +12,7 @@ NAMED_GROUPS = ("method", "net", "world", "case")
 
 def is_of_the_problem(key: str) -> bool:
     """Whether a setting belongs to what is to be learned, not to how."""
-    return key.partition(".")[0] in ("world", "case", "fitness")
+    return key.partition(".")[0] in ("world", "case", "fitness", "start_from")
 
 
 def telling_keys(entries: Sequence[Entry]) -> list[str]:
@@ -59,4 +59,5 @@ def shown(value: Any) -> str:
 def label(entry: Entry, keys: Sequence[str]) -> str:
     """Such as "elman mutation=0.01"."""
     names = {key: "" if key in ("method", "net", "world") else f"{short_key(key, keys)}=" for key in keys}
+    keys = [key for key in keys if (key, entry.flat.get(key)) != ("case", "own") or len(keys) == 1]
     return " ".join(names[key] + shown(entry.flat[key]) for key in keys if key in entry.flat)

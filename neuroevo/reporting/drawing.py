@@ -33,7 +33,7 @@ def panels(
     """A figure and its axes (rows, columns). `size` is that of one panel; all lengths are in inches."""
     from matplotlib.figure import Figure
 
-    across, down, right, bottom = 0.8, 0.8, 0.25, 0.55
+    across, down, right, bottom = 0.85, 0.8, 0.25, 0.55
     width = left + columns * (size[0] + across) - across + right
     height = top + rows * (size[1] + down) - down + bottom
     figure = Figure((width, height))
@@ -53,7 +53,7 @@ def name_axes(axes: "Axes", across: str, up: str, title: str = "") -> None:
     axes.set_xlabel(literal(across))
     axes.set_ylabel(literal(up))
     axes.xaxis.set_label_coords(0.5, -0.3 / height)
-    axes.yaxis.set_label_coords(-0.52 / width, 0.5)
+    axes.yaxis.set_label_coords(-0.55 / width, 0.5)
     axes.set_title(literal(title), loc="left", fontsize=10, y=1.0)
 
 

@@ -97,7 +97,7 @@ def _whole_life(axes: "Axes", record: Record, field: str) -> None:
             axes.axvline(start, color="#cccccc", linewidth=0.8, zorder=0, label="_divider")
         place: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "bottom"}
         axes.text(start + facts.length / 2, 1.02, f"Task {task + 1}", fontsize=10, **place)
-    axes.locator_params("x", nbins=4, integer=True)
+    axes.locator_params("x", nbins=4 if record.first_iteration(len(record.tasks)) < 10_000 else 2, integer=True)
     name_axes(axes, record.unit.removesuffix("s"), LABELS[field])
 
 

@@ -28,6 +28,7 @@ MARKS = {".html": f"<title>{TITLE}".encode(), ".csv": sheets.OPENING, ".pdf": f"
 """What shows that an earlier report wrote a file, so that it may be replaced."""
 
 MAX_PROBLEMS, MAX_OWN_FIGURES = 12, 4  # that get figures
+LONGEST_TITLE_IN_A_COLUMN = 12
 
 
 class Exhibit(NamedTuple):
@@ -151,12 +152,24 @@ def _list_jobs(document: page.Page, comparison: Comparison) -> None:
 def _closing(comparison: Comparison, failures: list[Failure]) -> RenderableType:
     parts: list[RenderableType] = [Text(_census(comparison, failures), style="bold")]
     if comparison.entries:
-        third = "scratch" if comparison.rank_by in ("area", "transfer") else comparison.rank_by
-        header, sections, names = ranking_cells(comparison, ["area", third, "transfer"])
-        if any(section.title for section in comparison.sections):
-            header, names = ["", *header], names + 1
-            for section, rows in zip(comparison.sections, sections, strict=True):
-                rows[:] = [["" if place else section.title, *row] for place, row in enumerate(rows)]
-        parts += [text_table(header, *sections, names=names), Text(key_to_the_ranking(comparison), style="dim")]
+        parts += [*_ranking_table(comparison), Text(key_to_the_ranking(comparison), style="dim")]
         parts += [Text(answer, style="bold") for answer in answers(comparison)]
     return Group(*parts, *(Text(f"Failed: {printable(name)}: {reason}", style="red") for name, reason in failures))
+
+
+def _ranking_table(comparison: Comparison) -> Iterator[RenderableType]:
+    """The sections' titles take a column of one table if they are short, and else a line each."""
+    third = "scratch" if comparison.rank_by in ("area", "transfer") else comparison.rank_by
+    header, sections, names = ranking_cells(comparison, ["area", third, "transfer"])
+    titles = [section.title for section in comparison.sections]
+    if not any(titles):
+        yield text_table(header, *sections, names=names)
+    elif max(map(len, titles)) <= LONGEST_TITLE_IN_A_COLUMN:
+        titled = (
+            [["" if place else title, *row] for place, row in enumerate(rows)]
+            for title, rows in zip(titles, sections, strict=True)
+        )
+        yield text_table(["", *header], *titled, names=names + 1)
+    else:
+        for title, rows in zip(titles, sections, strict=True):
+            yield from (Text(f"\n{title}", style="bold"), text_table(header, rows, names=names))

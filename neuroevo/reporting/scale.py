@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuroevo.reporting.collection import Entry
+from neuroevo.reporting.samples import PLANS
 
 LAST_SHARE = 0.1  # of the iterations, whose mean is the end of a curve
 STEP_POINTS = 80
@@ -17,6 +18,7 @@ class Scale:
     top: float  # the fitness that scores 1, for a job that does not know its optimum
     horizon: float  # iterations, or environment steps
     by_steps: bool
+    planned: bool = False  # whether a planner took part, so that `top` is no mere best so far
 
     @staticmethod
     def shared_by(entries: Sequence[Entry], task: int, by_steps: bool) -> "Scale":
@@ -27,14 +29,15 @@ class Scale:
         floor = 0.0 if all(entry.tasks[task].fitness_from_zero for entry in entries) else seen.min()
         budget = max(stage.env_steps.sum(axis=1, dtype=np.float64).mean() for stage in stages)
         length = min(stage.fitness.shape[1] for stage in stages)
-        return Scale(floor, seen.max(), max(budget, 1) if by_steps else length, by_steps)
-
-    def span(self, optimum: float | None) -> float:
-        return (self.top if optimum is None else optimum) - self.floor
+        planned = any(entry.unit == PLANS for entry in entries)
+        return Scale(floor, seen.max(), max(budget, 1) if by_steps else length, by_steps, planned)
 
     def score(self, fitness: np.ndarray, optimum: float | None) -> np.ndarray:
-        span = self.span(optimum)
-        return (fitness - self.floor) / span if span > 0 else np.ones_like(fitness)
+        """If the fitness never varied, it scores 1 where it is known to be optimal, and else 0."""
+        span = (self.top if optimum is None else optimum) - self.floor
+        if span <= 1e-6 * abs(self.floor):
+            return np.full_like(fitness, optimum is not None or self.planned)
+        return (fitness - self.floor) / span
 
     def end(self, values: np.ndarray) -> np.ndarray:
         """Each run's mean over the last part of `values` (runs, iterations)."""

@@ -117,6 +117,8 @@ def _rows(columns: list[Samples], facts: list[TaskFacts]) -> Iterator[list[str]]
         if not all(name in column and np.isfinite(column[name].values).any() for column in columns):
             continue
         values, flags = zip(*(column[name] for column in columns), strict=True)
+        if name.startswith("best_"):  # exact expectations differ in their last bits
+            values = tuple(each.astype(np.float32) for each in values)
         difference = [plus_minus(effect(values[0], values[1]).difference, signed=True)] if compared else []
         optimum = np.array([optimum_of(task, name) for task in facts], np.float64).mean()
         means = [plus_minus(mean_interval(each)) for each in values]

@@ -47,7 +47,7 @@ def answers(comparison: Comparison) -> list[str]:
     """Who leads, who gains most from an earlier task, and how often that helps at all."""
     found = []
     if comparison.overall or len(comparison.sections) == 1:
-        ranked = [row for row in comparison.sections[0].standings if row.entry.finished]
+        ranked = [row for row in comparison.sections[0].standings if row.rank]
         scope = f" over all {len(comparison.problems)} {comparison.problem_noun}" if comparison.overall else ""
         for measure in dict.fromkeys([comparison.rank_by, "transfer"]):
             rivals = [row for row in ranked if _cell(row, measure) != NOTHING]
@@ -59,7 +59,9 @@ def answers(comparison: Comparison) -> list[str]:
         found.append(
             f"Continual clearly beats scratch in {better} of {counted(len(gains), 'jobs')}, and trails it in {worse}."
         )
-    if not any(row.rank for row in comparison.standings.values()):
+    if comparison.unrivalled:
+        found.append("A job whose optimum is unknown is ranked only beside another job on the same world and tasks.")
+    elif not any(row.rank for row in comparison.standings.values()):
         found.append(f"No finished job has `{comparison.rank_by}`, so nothing is ranked.")
     return found
 

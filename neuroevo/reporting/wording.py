@@ -30,7 +30,7 @@ def plus_minus(estimate: Estimate, *, signed: bool = False, digits: int | None =
         return sign + number(mean)
     if not 1e-5 < margin < 1e12:
         return f"{sign}{mean:.3g} ± {margin:.0e}"
-    digits = max(0, -math.floor(math.log10(margin / 3)))
+    digits = max(0, -math.floor(math.log10(margin / 3 if margin > 0.003 else margin)))
     return f"{sign}{mean:z,.{digits}f} ± {margin:,.{digits}f}"
 
 

@@ -7,6 +7,7 @@ import pytest
 from playing import measured, played
 from rich.console import Console
 
+from neuroevo import evolve
 from neuroevo.core.errors import SettingError
 from neuroevo.experiments import storage
 from neuroevo.experiments.job import Job
@@ -176,3 +177,19 @@ def test_a_second_report_replaces_the_first_and_imports_nothing_that_the_folder_
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"
     assert {path.stem for path in tmp_path.glob("*.pdf")} == {"report-notes", "report-curves-1", "report-job-1"}
+
+
+def test_jobs_without_an_optimum_or_a_rival_are_not_ranked_against_each_other(tmp_path):
+    for name, stay in (("a", 0.1), ("b", 0.8)):
+        store(tmp_path / name, method="q_learning", world="pit_maze", case=[{"stay": stay}], generations=1, runs=3)
+    assert [row.rank for row in compared(tmp_path).sections[0].standings] == [None, None]
+
+
+def test_a_job_that_starts_from_another_is_compared_on_its_first_task(tmp_path):
+    evolve(method="q_learning", case=[{"start": 7, "goal": 15}], runs=8).save(tmp_path / "earlier")
+    record = store(
+        tmp_path / "later", **LEARNER | {"case": [{"start": 5, "goal": 15}]}, start_from=tmp_path / "earlier"
+    )
+    scratch, continual = (stage.curves["mean_fitness"].mean() / 0.8**3 for stage in record.stages)
+    gain = compared(tmp_path / "later").sections[0].standings[0].gain
+    assert gain.difference.mean == pytest.approx(continual - scratch, abs=1e-5)
