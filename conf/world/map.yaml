@@ -1,4 +1,4 @@
-# A maze from a file (world.path): characters, FrozenLake letters, integers, a contest maze or MovingAI
+# A maze from the file world.path: characters, integers, a contest maze or MovingAI
 _target_: neuroevo.worlds.map.MapWorld
 path: null
 start: null  # (the file's) [row,column] from 0 at the top left, or a list of those

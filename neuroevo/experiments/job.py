@@ -1,30 +1,32 @@
 """A job: all that the user chose, checked and with the defaults filled in, before any work is done."""
 
-import copy
 import functools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import nn
 
-from neuroevo.controllers.actions import output_size
 from neuroevo.core import threads as thread_pool
 from neuroevo.core.errors import SettingError, say_once
 from neuroevo.core.settings import filled, one_of, whole
-from neuroevo.core.world import MAX_STEP_LIMIT, World
+from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.experiments import catalog, specs
+from neuroevo.experiments.building import build_controller, build_world, build_worlds, world_factory
 from neuroevo.experiments.cases import LENGTH_KEYS, Case
-from neuroevo.experiments.memory import check_memory, check_weights
+from neuroevo.experiments.memory import check_memory
 from neuroevo.genomes.codecs import Genome
 from neuroevo.methods.base import Method, Task
+from neuroevo.tabulation.exploration import MAX_STATES
+from neuroevo.tabulation.tabulate import TabulatedWorld, tabulated_together
+from neuroevo.worlds.tabular import TabularWorld
 
 GENERAL_DEFAULTS = {"runs": 30, "generations": 100, "episodes": 500, "plans": 1, "net": "mlp"}
+MAX_STATES_FOR_AN_OPTIMUM = 3000  # so that finding out that a world is too large takes little time
 task_length = whole(1, 100_000_000)
 
 
@@ -54,10 +56,16 @@ class Job:
         self.start_from = None if start_from is None else Path(start_from).resolve()
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
-        self._build_worlds(world, Case.of(case))
+        chosen, (factory, self._world_spec) = Case.of(case), world_factory(world)
+        plain = build_world(factory, {}) if chosen.tasks is None else None
+        self.changes = chosen.listed(plain, self.seed)
+        self.worlds = build_worlds(factory, self.changes, plain)
         unfilled = (
             method if isinstance(method, Method) else specs.as_factory("method", method, nested_are_functions=True)()
         )
+        if not isinstance(unfilled, Method):
+            raise SettingError(f"method must be a neuroevo Method; got {type(unfilled).__name__}")
+        self._tabulate(unfilled)
         self._check_pairing(unfilled)
         defaults = suited_defaults(self.worlds[0], unfilled)
         self.method: Method = filled(unfilled, "method", defaults)
@@ -68,7 +76,9 @@ class Job:
         self._net_spec: Any = None
         self.controller: nn.Module | None = None
         if self.method.evolves_networks:
-            self._build_controller(defaults["net"] if net is None else net, defaults)
+            chosen_net = defaults["net"] if net is None else net
+            self.controller, self._net_spec = build_controller(chosen_net, self.worlds[0], defaults, self.seed)
+            self.agent(0).try_out()
         elif net is not None and (not isinstance(net, Mapping) or any(value is not None for value in net.values())):
             say_once(f"method={self.method.name} evolves no network, so `net` has no effect on it.")
         self._tasks: dict[tuple[int, int], Task] = {}
@@ -79,30 +89,17 @@ class Job:
         check_device(self.engine, self.device)
         check_memory(self.method, self.outline(0), self.runs, self.lengths, self.threads)
 
-    def _build_worlds(self, world: Any, case: Case) -> None:
-        """Equal tasks share one world."""
-        if isinstance(world, World) and not hasattr(world, "__dataclass_fields__"):
-            factory, self._world_spec = _fixed_world(world), specs.describe(world)
-        else:
-            factory = specs.as_factory("world", world)
-            self._world_spec = _spec_of("world", world, factory)
-        self.changes = case.listed(_checked_world(factory()) if case.tasks is None else None, self.seed)
-        built: dict[str, World] = {}
-        self.worlds: list[World] = []
-        for number, task in enumerate(self.changes, 1):
-            changes = {key: value for key, value in task.items() if key not in LENGTH_KEYS}
-            identity = repr(sorted(changes.items()))
-            try:
-                if identity not in built:
-                    specs.check_keywords("world", factory, changes)
-                    built[identity] = _checked_world(factory(**changes))
-            except SettingError as error:
-                raise SettingError(f"task {number}: {error}" if changes else str(error)) from error
-            self.worlds.append(built[identity])
+    def _tabulate(self, method: Method) -> None:
+        """A tabular method plays a finite world's table. For networks the table only gives the exact optimum."""
+        limit = MAX_STATES_FOR_AN_OPTIMUM if method.evolves_networks else MAX_STATES
+        models = tabulated_together(self.worlds, limit)
+        self.models: Sequence[TabularWorld | None] = models or [None] * len(self.worlds)
+        if not method.evolves_networks and models:
+            self.worlds = list(models)
+            if isinstance(first := self.worlds[0], TabulatedWorld) and first.hides_state():
+                say_once(f"method={method.name} sees this world's whole state, of which a network observes only part.")
 
     def _check_pairing(self, method: Method) -> None:
-        if not isinstance(method, Method):
-            raise SettingError(f"method must be a neuroevo Method; got {type(method).__name__}")
         first = self.worlds[0]
         for number, world in enumerate(self.worlds, 1):
             if objection := method.objection(world):
@@ -118,37 +115,12 @@ class Job:
 
     def _set_lengths(self, given: Mapping[str, int | None], defaults: Mapping[str, Any]) -> None:
         unit = self.method.unit
-        self._given_lengths = {key: None if value is None else task_length(key, value) for key, value in given.items()}
-        self.length = self._given_lengths.get(unit) or defaults[unit]
+        checked = {key: task_length(key, value) for key, value in given.items() if value is not None}
+        self.length = checked.get(unit, defaults[unit])
         self.lengths = [task_length(f"a task's {unit}", task.get(unit, self.length)) for task in self.changes]
         for other in LENGTH_KEYS:
             if other != unit and (given[other] is not None or any(other in task for task in self.changes)):
                 say_once(f"method={self.method.name} counts {unit}, so `{other}` has no effect on it.")
-
-    def _build_controller(self, net: Any, defaults: Mapping[str, Any]) -> None:
-        world = self.worlds[0]
-        if isinstance(net, nn.Module):
-            self._net_spec, controller = specs.describe(net), copy.deepcopy(net)
-        else:
-            if isinstance(net, Mapping) and not {"name", "_target_"} & net.keys():
-                net = {"name": defaults["net"], **net}
-            factory = specs.as_factory("net", net)
-            if specs.describe(factory).get("_target_") in catalog.targets("net"):
-                suited = {key: value for key, value in defaults.items() if specs.accepts(factory, key)}
-                factory = functools.partial(factory, **suited | factory.keywords)
-            self._net_spec = _spec_of("net", net, factory)
-            sizes = {"inputs": world.observation_size, "outputs": output_size(world.actions)}
-            factory = functools.partial(factory, **{k: v for k, v in sizes.items() if specs.accepts(factory, k)})
-            if self._net_spec.get("_target_") in catalog.targets("net"):
-                with torch.device("meta"):
-                    check_weights(factory())
-            with torch.random.fork_rng(devices=[]):  # a module may keep random buffers
-                torch.default_generator.manual_seed(self.seed)
-                controller = factory()
-            if not isinstance(controller, nn.Module):
-                raise SettingError(f"net must give a torch.nn.Module; got {type(controller).__name__}")
-        self.controller = controller.eval().requires_grad_(False).cpu()
-        self.agent(0).try_out()
 
     def agent(self, index: int) -> Agent:
         assert self.controller is not None
@@ -157,7 +129,8 @@ class Job:
     def outline(self, index: int) -> Task:
         """The task without its engines, which take time to make."""
         world, agent = self.worlds[index], self.agent(index) if self.controller is not None else None
-        return Task(world, self.lengths[index], self.fitness or world.fitness, self.codec, agent)
+        fitness = world.translated(self.fitness) if self.fitness and isinstance(world, TabulatedWorld) else self.fitness
+        return Task(world, self.lengths[index], fitness or world.fitness, self.codec, self.models[index], agent)
 
     def task(self, index: int) -> Task:
         world, task = self.worlds[index], self.outline(index)
@@ -192,13 +165,6 @@ class Job:
         return json.loads(json.dumps(specs.describe(settings), default=os.fspath))
 
 
-def _spec_of(group: str, given: Any, factory: functools.partial) -> dict[str, Any]:
-    """A user's own spec is kept as it was written, since the objects nested in it have been built by now."""
-    if isinstance(given, Mapping) and "_target_" in given and given["_target_"] not in catalog.targets(group):
-        return {key: value for key, value in given.items() if value is not None}
-    return specs.describe(factory)
-
-
 def _with_full_path(settings: dict[str, Any]) -> dict[str, Any]:
     """So that the job can be resumed and replayed from any folder."""
     path = settings.get("path")
@@ -227,24 +193,3 @@ def _as_function(name: str, given: Any) -> Any:
     if not callable(given) and not (isinstance(given, Mapping) and "_target_" in given):
         raise SettingError(f"{name} must be a function, given as {name}._target_=my_module.my_function; got {given!r}")
     return given
-
-
-def _fixed_world(world: World) -> functools.partial:
-    def unchanged(**changes: Any) -> World:
-        if changes:
-            raise SettingError(
-                f"tasks change a world's settings, so pass the class {type(world).__name__}, not an instance"
-            )
-        return world
-
-    return functools.partial(unchanged)
-
-
-def _checked_world(world: Any) -> World:
-    if not isinstance(world, World):
-        raise SettingError(f"world must be a subclass of neuroevo.World; got {type(world).__name__}")
-    for size in ("observation_size", "actions", "step_limit"):
-        if not hasattr(world, size):
-            raise SettingError(f"{type(world).__name__} must declare its `{size}`")
-    whole(1, MAX_STEP_LIMIT)("world.step_limit", world.step_limit)
-    return world

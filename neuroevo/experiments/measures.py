@@ -29,7 +29,8 @@ def applicable(record: Record, task: int) -> list[str]:
     facts = record.tasks[task]
     applies = {
         "first_optimal": facts.knows_optimal,
-        "learning_time": record.unit == "generations",
+        # A run that stops once it has solved the task reaches no plateau.
+        "learning_time": record.unit == "generations" and not record.settings["method"].get("stop_when_solved"),
         "evaluations_to_solve": facts.knows_solved,
     }
     return [name for name in MEASURES if applies.get(name, True)]

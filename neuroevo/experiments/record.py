@@ -30,11 +30,6 @@ class Stage:
     def played(self) -> np.ndarray:
         return self.curves[:, : self.done]
 
-    @property
-    def is_carried(self) -> bool:
-        """Whether the next task's continual stage starts from this one."""
-        return self.condition == CONTINUAL or self.task == 0
-
 
 @dataclass
 class TaskFacts:

@@ -81,6 +81,13 @@ def check_keywords(group: str, target: Callable[..., Any], settings: Mapping[str
                 raise SettingError(unknown_setting(f"{prefix}{key}", [f"{prefix}{name}" for name in parameters]))
 
 
+def check_complete(group: str, target: Callable[..., Any], settings: Mapping[str, Any]) -> None:
+    for name, parameter in _parameters(target).items():
+        variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if parameter.default is parameter.empty and not variadic and name not in settings:
+            raise SettingError(f"{group}.{name} has no default; give it a value")
+
+
 def unknown_setting(name: str, known: list[str]) -> str:
     if close := difflib.get_close_matches(name, known, n=1, cutoff=0.75):
         return f"there is no setting {name}; did you mean {close[0]}?"

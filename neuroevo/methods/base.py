@@ -35,6 +35,7 @@ class Task:
     length: int  # iterations, in the method's unit
     fitness: Fitness  # the user's, or else the world's
     codec: Quantised | Real  # from the `genome` settings
+    model: TabularWorld | None = None  # the world as a table, if it has one
     agent: Agent | None = None  # this and the rest are for methods that evolve networks
     engine: Engine | None = None
     exams: Sequence[tuple[Exam, Engine]] = ()
@@ -44,7 +45,7 @@ class Task:
 
     @property
     def optimum(self) -> Optimum | None:
-        return self.world.optimum if isinstance(self.world, TabularWorld) else None
+        return None if self.model is None else self.model.optimum
 
 
 class Block(NamedTuple):
@@ -123,9 +124,9 @@ class Method(ABC):
 
     def optimal_fitness(self, task: Task) -> float | None:
         """On a tabular world, the fitness of optimal behaviour, where that is one known episode."""
-        world = task.world
-        assert isinstance(world, TabularWorld)
-        if world.is_noisy_over(1) or task.fitness != world.fitness or world.optimum.last_state is None:
+        world = task.model
+        assert world is not None
+        if world.is_noisy_over(1) or task.fitness != task.world.fitness or world.optimum.last_state is None:
             return None
         total_reward, steps, state = world.optimum
         return float(world.fitness(Outcome(*map(torch.tensor, (total_reward, int(steps), True, state)))))

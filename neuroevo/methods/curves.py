@@ -22,14 +22,14 @@ CURVE = np.dtype(
 
 COUNTS = ("env_steps", "backups", "evaluations", "checks")
 
+_BLANK = np.zeros(1, CURVE)
+_BLANK[[name for name in CURVE.names or () if CURVE[name].kind == "f"]] = np.nan
+
 
 def blank_curves(runs: int, length: int) -> np.ndarray:
     """(runs, length) of `CURVE`. What a method does not record stays 0, false or NaN."""
-    blank = np.array(tuple(np.nan if CURVE[name].kind == "f" else 0 for name in CURVE.names or ()), CURVE)
-    template = np.zeros(1, CURVE)
-    template[0] = blank
     # As bytes, since NumPy copies records one field at a time.
-    return np.tile(template.view(np.uint8), (runs, length)).view(CURVE).reshape(runs, length)
+    return np.tile(_BLANK.view(np.uint8), (runs, length)).view(CURVE).reshape(runs, length)
 
 
 def hold(curves: np.ndarray, span: range) -> None:

@@ -51,7 +51,11 @@ def note_outcome(outcomes: Outcomes, at: Any, outcome: tuple[float, int, bool, A
 class TabularMethod(Method):
     @classmethod
     def objection(cls, world: World) -> str | None:
-        return None if isinstance(world, TabularWorld) else "needs a world with a finite table of states"
+        return (
+            None
+            if isinstance(world, TabularWorld)
+            else "needs a finite world, with discrete actions and a state of a few whole numbers"
+        )
 
     def shape(self, world: World) -> str:
         assert isinstance(world, TabularWorld)

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
 
 from neuroevo.core.world import State, World
 from neuroevo.engine.rows import OverRows
-from neuroevo.worlds.noise_cells import Decisions, NotTabularError, as_noise, noise_cells
+from neuroevo.tabulation.noise_cells import Decisions, NotTabularError, as_noise, noise_cells
 
 MAX_STATES = 100_000
 MAX_OUTCOMES = 64

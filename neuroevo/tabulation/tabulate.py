@@ -16,8 +16,8 @@ from neuroevo.core.world import Discrete, Exam, Outcome, State, World
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.purity import python_state
 from neuroevo.engine.rows import OverRows
-from neuroevo.worlds.exploration import MAX_STATES, Explorer, Numbering, Transitions
-from neuroevo.worlds.noise_cells import NotTabularError, places_in_group
+from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
+from neuroevo.tabulation.noise_cells import NotTabularError, places_in_group
 from neuroevo.worlds.table import Table, make_table
 from neuroevo.worlds.tabular import TabularWorld
 
@@ -58,6 +58,11 @@ class TabulatedWorld(TabularWorld):
 
     def observe(self, state: Tensor) -> Tensor:
         return self.original.observe(self.original_state(state))
+
+    def hides_state(self) -> bool:
+        """Whether two states from which the agent acts look the same to a network."""
+        acting = torch.from_numpy(np.flatnonzero(~self.table.endings.all(axis=(1, 2))))
+        return len(OverRows(self.observe)(acting).flatten(1).unique(dim=0)) < len(acting)
 
     def render(self, state: Tensor) -> np.ndarray | None:
         return self.original.render(self.original_state(state))

@@ -7,8 +7,8 @@ from playing import measured, played
 
 from neuroevo.core.world import Continuous, Discrete, Outcome, World
 from neuroevo.engine.agent import Agent
+from neuroevo.tabulation.tabulate import tabulated, tabulated_together
 from neuroevo.worlds.corridor import Corridor
-from neuroevo.worlds.tabulate import tabulated, tabulated_together
 from neuroevo.worlds.tmaze import TMaze
 
 

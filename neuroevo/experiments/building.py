@@ -1,0 +1,101 @@
+"""Makes a job's worlds and controller from what the user gave: a name, a spec, a class or an instance."""
+
+import copy
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from neuroevo.controllers.actions import output_size
+from neuroevo.core.errors import SettingError
+from neuroevo.core.settings import whole
+from neuroevo.core.world import MAX_STEP_LIMIT, World
+from neuroevo.experiments import catalog, specs
+from neuroevo.experiments.cases import LENGTH_KEYS
+from neuroevo.experiments.memory import check_weights
+
+Spec = dict[str, Any]
+
+
+def world_factory(given: Any) -> tuple[functools.partial, Spec]:
+    """What makes the world from a task's changes, and the spec to store."""
+    if not isinstance(given, World) or hasattr(given, "__dataclass_fields__"):
+        factory = specs.as_factory("world", given)
+        return factory, _spec_of("world", given, factory)
+
+    def unchanged(**changes: Any) -> World:
+        if changes:
+            name = type(given).__name__
+            raise SettingError(f"tasks change a world's settings, so pass the class {name}, not an instance")
+        return given
+
+    return functools.partial(unchanged), specs.describe(given)
+
+
+def build_world(factory: functools.partial, changes: Mapping[str, Any]) -> World:
+    specs.check_keywords("world", factory, changes)
+    specs.check_complete("world", factory, changes)
+    world = factory(**changes)
+    if not isinstance(world, World):
+        raise SettingError(f"world must be a subclass of neuroevo.World; got {type(world).__name__}")
+    for size in ("observation_size", "actions", "step_limit"):
+        if not hasattr(world, size):
+            raise SettingError(f"{type(world).__name__} must declare its `{size}`")
+    whole(1, MAX_STEP_LIMIT)("world.step_limit", world.step_limit)
+    return world
+
+
+def build_worlds(factory: functools.partial, tasks: Sequence[Mapping[str, Any]], plain: World | None) -> list[World]:
+    """A world for each task; equal tasks share one. `plain` is the world without changes, if it has been built."""
+    built, worlds = {} if plain is None else {"[]": plain}, []
+    for number, task in enumerate(tasks, 1):
+        changes = {key: value for key, value in task.items() if key not in LENGTH_KEYS}
+        identity = repr(sorted(changes.items()))
+        try:
+            if identity not in built:
+                built[identity] = build_world(factory, changes)
+        except SettingError as error:
+            raise SettingError(f"task {number}: {error}" if changes else str(error)) from error
+        worlds.append(built[identity])
+    return worlds
+
+
+def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed: int) -> tuple[nn.Module, Spec]:
+    """The world supplies `inputs` and `outputs` to any network that takes them, and `defaults` to built-in ones."""
+    if isinstance(given, nn.Module):
+        return _for_play(copy.deepcopy(given)), specs.describe(given)
+    if isinstance(given, Mapping) and not {"name", "_target_"} & given.keys():
+        given = {"name": defaults["net"], **given}
+    factory = specs.as_factory("net", given)
+    built_in = specs.describe(factory).get("_target_") in catalog.targets("net")
+    if built_in:
+        factory = functools.partial(factory, **_accepted(factory, defaults) | factory.keywords)
+    spec = _spec_of("net", given, factory)
+    sizes = _accepted(factory, {"inputs": world.observation_size, "outputs": output_size(world.actions)})
+    specs.check_complete("net", factory, sizes)
+    if built_in:
+        with torch.device("meta"):
+            check_weights(factory(**sizes))
+    with torch.random.fork_rng(devices=[]):  # a module may keep random buffers
+        torch.default_generator.manual_seed(seed)
+        controller = factory(**sizes)
+    if not isinstance(controller, nn.Module):
+        raise SettingError(f"net must give a torch.nn.Module; got {type(controller).__name__}")
+    return _for_play(controller), spec
+
+
+def _for_play(controller: nn.Module) -> nn.Module:
+    return controller.eval().requires_grad_(False).to("cpu", torch.float32)
+
+
+def _accepted(factory: functools.partial, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if specs.accepts(factory, key)}
+
+
+def _spec_of(group: str, given: Any, factory: functools.partial) -> Spec:
+    """A user's own spec is kept as it was written, since the objects nested in it have been built by now."""
+    if isinstance(given, Mapping) and "_target_" in given and given["_target_"] not in catalog.targets(group):
+        return {key: value for key, value in given.items() if value is not None}
+    return specs.describe(factory)

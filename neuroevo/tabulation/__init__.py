@@ -1,0 +1,1 @@
+"""Turns a finite world that is written as `step` into a table."""
