@@ -48,8 +48,9 @@ def check_unused(folder: Path) -> None:
 
 def claim(folder: Path, settings: Mapping[str, Any]) -> None:
     """Makes the folder of a new job. From here on, `resume` works on it."""
+    check_unused(folder)
     with _writing(folder):
-        check_unused(folder)
+        check_unused(folder)  # again, now that no other launch can come between
         storage.save_settings(folder, settings)
 
 

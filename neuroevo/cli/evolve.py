@@ -7,6 +7,7 @@ from pathlib import Path
 from hydra import version
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -67,7 +68,7 @@ def _hydra(config_dir: Path | None) -> Iterator[Hydra]:
     version.setbase("1.3")
     search_path = create_config_search_path(f"file://{catalog.CONF}")
     if config_dir:
-        search_path.append("command-line", f"file://{config_dir}")
+        search_path.prepend("command-line", f"file://{config_dir}", anchor=SearchPathQuery(provider="schema"))
     try:
         yield Hydra.create_main_hydra2("evolve", search_path)
     except (HydraException, OmegaConfBaseException) as error:

@@ -37,6 +37,8 @@ def run(arguments: Sequence[str]) -> int:
     except NeuroevoError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, ValueError) else 1
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 1
     except OSError as error:
         print(f"error: {error}; check the path, its permissions and the free space", file=sys.stderr)
         return 1

@@ -1,0 +1,2 @@
+_target_: own_network.Leaky
+hidden: 6

@@ -1,0 +1,2 @@
+_target_: robot.Arena
+door_width: 0.25

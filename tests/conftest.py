@@ -1,0 +1,32 @@
+import logging
+import sys
+
+import pytest
+
+from neuroevo.cli.main import run
+from neuroevo.core.errors import notices, say_once
+
+
+@pytest.fixture(autouse=True)
+def fresh_notices(monkeypatch):
+    """The commands reroute notices and extend sys.path, and a notice is given once a process."""
+    say_once.cache_clear()
+    monkeypatch.setattr(notices, "handlers", [logging.NullHandler()])
+    monkeypatch.setattr(notices, "propagate", True)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs `neuroevo ...` in this process, in an empty folder. Gives its output, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+
+    def run_command(*arguments, status=0):
+        capsys.readouterr()
+        exit_status = run([str(argument) for argument in arguments])
+        captured = capsys.readouterr()
+        assert exit_status == status, captured.err
+        return captured.err if status else captured.out
+
+    return run_command
