@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from neuroevo.methods.curves import blank_curves
+from neuroevo.papers.claims import above, is_less, is_more_in_pairs, rank_correlation, spent_until_optimal
+from neuroevo.papers.overlap import shared_states
+from neuroevo.papers.pit_maze import Comparison, gains, table_columns
+
+NOISE = np.tile([-1.0, 1.0], 50)
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(1, "holds"), (-1, "fails"), (0.1, "undecided"), (-0.1, "undecided")])
+def test_a_verdict_needs_the_whole_interval_on_one_side(shift, verdict):
+    assert is_less("", "", "Time", ("ours", NOISE), ("theirs", NOISE + shift)).verdict == verdict
+
+
+def test_the_evidence_gives_the_means_the_interval_and_the_effect_size():
+    evidence = is_less("", "", "Time", ("ours", NOISE + 5), ("theirs", NOISE + 7)).evidence
+    assert evidence.startswith("Time: ours 5.00 against theirs 7.00; saving 2.00 ± 0.28, effect size 1.98 (")
+
+
+def test_many_comparisons_make_a_narrow_result_undecided():
+    sides = ("ours", NOISE), ("theirs", NOISE + 0.35)
+    assert [is_less("", "", "", *sides, comparisons).verdict for comparisons in (1, 18)] == ["holds", "undecided"]
+
+
+def test_pairs_cancel_what_they_have_in_common():
+    common = 100 * np.arange(100.0)
+    assert is_more_in_pairs("", "", "", ("a", common + NOISE + 1), ("b", common)).verdict == "holds"
+    assert is_more_in_pairs("", "", "", ("a", common + NOISE - 1), ("b", common)).verdict == "fails"
+
+
+def test_a_correlation_without_variation_is_undecided():
+    rising = np.arange(100.0)
+    assert [above(rank_correlation(rising, x)) for x in (rising + NOISE, NOISE - rising, 0 * rising)] == [
+        "holds",
+        "fails",
+        "undecided",
+    ]
+
+
+def test_work_counts_the_iteration_that_succeeds_and_keeps_runs_that_never_do():
+    curves = blank_curves(2, 3)
+    curves["env_steps"], curves["optimal"][0, 1:] = [1, 10, 100], True
+    assert spent_until_optimal(curves, "env_steps").tolist() == [11, np.inf]
+
+
+def test_the_papers_cases_share_all_some_and_none_of_their_states():
+    cases = [(7, 15, 5, 15), (3, 11, 7, 15), (15, 0, 1, 11)]
+    a, b, c = (shared_states({"start": s, "goal": g}, {"start": t, "goal": h}) for s, g, t, h in cases)
+    assert 1 == a > b > c == 0
+
+
+def test_table_1_takes_each_tasks_extremes_before_it_averages():
+    lengths = np.array([[[10.0, 30.0], [40.0, 20.0]]] * 2)
+    assert table_columns(lengths)[:, 0].tolist() == [15, 35, 25]
+    assert [gain.mean for gain in gains(lengths, lengths / 4)] == [75] * 3
+
+
+def test_at_equal_steps_q_learnings_generations_are_pooled():
+    alone, evolved = blank_curves(1, 4)[None], blank_curves(1, 2)[None]
+    alone["mean_steps"], alone["env_steps"], evolved["env_steps"] = [1, 3, 5, 9], 10, 30
+    comparison = Comparison.of(alone, evolved)
+    assert (comparison.alone.ravel().tolist(), comparison.step_ratio) == ([2, 7], 1.5)
