@@ -1,5 +1,6 @@
 """Scores policy tables: arrays (runs, population, states) that hold each state's action."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,14 @@ def favouring(values: np.ndarray, policies: np.ndarray) -> np.ndarray:
     return values
 
 
+@functools.lru_cache(maxsize=1)  # asked several times a generation
+def _scoring(task: Task, trials: int) -> tuple[int, bool]:
+    """The episodes that score a policy, and whether they leave noise. Where they leave none, more would add nothing."""
+    exact = task.world.default_trials
+    episodes = trials if task.world.is_noisy_over(exact) else exact
+    return episodes, task.world.is_noisy_over(episodes)
+
+
 @dataclass(frozen=True, kw_only=True)
 class PolicyMethod(PopulationMethod, TabularMethod):
     """A population method whose individuals each come down to a policy table. By default the genome is that table."""
@@ -39,12 +48,10 @@ class PolicyMethod(PopulationMethod, TabularMethod):
     trials: int = suited(1, whole(1, 1_000_000))
 
     def episodes(self, task: Task) -> int:
-        """Where one episode from each start tells all, more would only repeat them."""
-        exact = task.world.default_trials
-        return self.trials if task.world.is_noisy_over(exact) else exact
+        return _scoring(task, self.trials)[0]
 
     def noisy(self, task: Task) -> bool:
-        return task.world.is_noisy_over(self.episodes(task))
+        return _scoring(task, self.trials)[1]
 
     def scoring_bytes(self, task: Task, genomes: int) -> int:
         return BYTES_AN_EPISODE * genomes * self.episodes(task)

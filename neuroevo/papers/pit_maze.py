@@ -53,9 +53,10 @@ class PitMazeStudy(Study):
         job = lab.job(**maze, method="q_learning", generations=length)
         self.optimum = np.mean([task.optimum.steps for task in map(job.task, range(len(job.worlds))) if task.optimum])
         alone = lab.lived(job)
-        full = Comparison.of(alone, lab.lived(lab.job(**maze, method="eql", generations=length)))
+        evolved = lab.lived(lab.job(**maze, method="eql", generations=length))
+        full, costs = Comparison.of(alone, evolved), evolved["env_steps"].sum(axis=(0, 1)).cumsum()
         # A life of its own, since to cut each task short afterwards would leave EQL the benefit of the earlier ones.
-        fewer = min(max(1, round(length / full.step_ratio)), length)
+        fewer = 1 + int(abs(costs - alone["env_steps"].sum()).argmin())
         equal = Comparison.of(alone, lab.lived(lab.job(**maze, method="eql", generations=fewer)))
         self.comparisons = {"per generation": full, "at equal environment steps": equal}
 
