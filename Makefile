@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint
+.PHONY: run test lint benchmark
 
 run: .venv/.run
 	$(BIN)/python scripts/evolve.py net=elman case=C
@@ -15,6 +15,15 @@ lint: .venv/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+benchmark: .venv/.benchmark .venv-jax/.ready
+	$(BIN)/python benchmarks/run.py $(PARTS)
+
+# The JAX baselines get an environment of their own, since they pin other versions of shared packages.
+.venv-jax/.ready:
+	$(PYTHON) -m venv .venv-jax
+	.venv-jax/bin/pip install --quiet --disable-pip-version-check jax==0.10.2 evosax==0.3.2 gymnax
+	@touch $@
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -22,6 +31,6 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.test .venv/.lint .venv/.benchmark: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[$*]'
 	@touch $@ .venv/.run

@@ -1,4 +1,4 @@
-# Evolutionary Q-learning: the table learns along the best of a population of paths (Beigi et al., Figure 4)
+# Evolutionary Q-learning: the table learns along the best of many paths (Beigi et al., Figure 4)
 defaults: [_learning_rule, _archive, _self_]
 _target_: neuroevo.hybrids.eql.EQL
 population: null  # (100) paths a generation

@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from neuroevo.core.errors import SettingError
-from neuroevo.worlds.map_text import Line, cells_of, characters, check_size, read_lines, refuse_characters
+from neuroevo.worlds.map_text import (
+    Line,
+    cells_of,
+    characters,
+    check_size,
+    read_lines,
+    refuse_characters,
+    without_titles,
+)
 
 FREE, WALL, START, GOAL, HOLE, PIT = range(6)
 
@@ -16,7 +24,7 @@ FROZEN_LAKE = {"F": FREE, "S": START, "G": GOAL, "H": HOLE, "~": PIT}
 INTEGERS = {"0": FREE, "1": WALL, "2": START, "3": GOAL, "4": HOLE}
 MOVING_AI = dict.fromkeys(".GS", FREE) | dict.fromkeys("@OTW", WALL)
 
-CONTEST_TOP = re.compile(r"[o+.](-+)[o+.]")
+CONTEST_TOP = re.compile(r"[o+.](-+)[o+.]", re.IGNORECASE)
 
 
 class Map(NamedTuple):
@@ -26,7 +34,7 @@ class Map(NamedTuple):
 
 
 def read_map(path: Path) -> Map:
-    lines = read_lines(path)
+    lines = without_titles(read_lines(path))
     if re.match(r"type\s", lines[0].text, re.IGNORECASE):
         return _moving_ai(lines)
     if any(CONTEST_TOP.match(line.text) for line in lines[:8]):
@@ -35,7 +43,7 @@ def read_map(path: Path) -> Map:
     uncommented = [line for line in lines if not re.match("#(?![A-Z])", line.text)]  # "#N/A" is a broken cell
     if uncommented and re.match(r'"?\d', uncommented[len(uncommented) // 2].text):
         return _integers(uncommented)
-    text = "".join(line.text for line in lines)
+    text = "".join(line.text for line in lines).upper()
     if text.count("F") > text.count(".") + text.count("#") or not any(mark in text for mark in ".#*"):
         return Map(cells_of(lines, FROZEN_LAKE, "a FrozenLake map has F free, S start, G goal, H hole, ~ sticky pit"))
     return Map(cells_of(lines, CHARACTERS, "use . free, # wall, S start, G goal, * hole, ~ sticky pit"))
@@ -90,7 +98,7 @@ def _contest_maze(lines: list[Line]) -> Map:
 
 def _check_drawing(lines: list[Line], drawing: np.ndarray, pitch: int) -> None:
     wrong = np.empty(drawing.shape, np.bool_)
-    for first_row, at_posts, between in ((0, b"o+.", b"- "), (1, b"| ", b" SG")):
+    for first_row, at_posts, between in ((0, b"O+.", b"- "), (1, b"| ", b" SG")):
         rows = drawing[first_row::2]
         wrong[first_row::2] = np.isin(np.arange(256), list(between), invert=True)[rows]
         wrong[first_row::2, ::pitch] = np.isin(np.arange(256), list(at_posts), invert=True)[rows[:, ::pitch]]

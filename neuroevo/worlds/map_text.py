@@ -2,6 +2,8 @@
 
 import csv
 import functools
+import itertools
+import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,6 +21,7 @@ MAX_LINES = 8 * MAX_SIDE
 MARGIN = " \t,;"
 """What editors and spreadsheets leave around a row, and in an empty one."""
 
+MAX_TITLES = 5
 UNKNOWN = 255
 
 
@@ -35,7 +38,8 @@ def read_lines(path: Path) -> list[Line]:
             raise SettingError("there is no such file; set world.path to a map file")
         if (size := path.stat().st_size) > MAX_BYTES:
             raise SettingError(f"the file has {size / 1e6:,.0f} MB; the limit is {MAX_BYTES / 1e6:.0f} MB")
-        text = path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        text = "\n".join(data.decode(json.detect_encoding(data)).splitlines())  # Windows also saves UTF-16
     except UnicodeDecodeError as error:
         raise SettingError("the file is not UTF-8 text; save it as UTF-8, or from a spreadsheet as CSV") from error
     except OSError as error:
@@ -55,6 +59,18 @@ def read_lines(path: Path) -> list[Line]:
     return lines
 
 
+def without_titles(lines: list[Line]) -> list[Line]:
+    """A title is words, in letters that no format uses. A faulty first row has cells too, and must be reported."""
+
+    def is_title(text: str) -> bool:
+        foreign_letters = len(re.findall(r"(?![fsghotw])[^\W\d_]", text, re.IGNORECASE))
+        cells = len(re.findall(r"(?<![^\s,;\"])[^\s,;\"](?![^\s,;\"])|[.#*~@|]", text))
+        return foreign_letters >= 2 + cells and not re.match(r"(?i:type)\s|#[A-Z]", text)
+
+    titles = list(itertools.takewhile(lambda line: is_title(line.text), lines[: min(MAX_TITLES, len(lines) - 1)]))
+    return lines[len(titles) :]
+
+
 def check_size(rows: int, columns: int) -> None:
     if max(rows, columns) > MAX_SIDE:
         raise SettingError(f"the map has {rows:,} x {columns:,} cells; the limit is {MAX_SIDE} x {MAX_SIDE}")
@@ -70,9 +86,9 @@ def _check_widths(lines: Sequence[Line], widths: Sequence[int], unit: str) -> No
 
 
 def characters(lines: Sequence[Line]) -> np.ndarray:
-    """uint8 (lines, width): the ASCII codes, with "?" for any other character."""
+    """uint8 (lines, width): the ASCII codes in upper case, with "?" for any other character."""
     _check_widths(lines, [len(line.text) for line in lines], "characters")
-    text = "".join(line.text for line in lines).encode("ascii", "replace")
+    text = "".join(line.text for line in lines).encode("ascii", "replace").upper()
     return np.frombuffer(text, np.uint8).reshape(len(lines), -1)
 
 
@@ -108,7 +124,7 @@ def _separated_cells(lines: Sequence[Line], separator: str, legend: Mapping[str,
     @functools.cache
     def value(field: str) -> int:
         number = re.fullmatch(r"(\d)([.,]0*)?(e\+0+)?", field.strip(), re.IGNORECASE)  # 1, 1.0, 1,00 or 1.0e+00
-        return legend.get(number[1] if number else field.strip(), UNKNOWN)
+        return legend.get(number[1] if number else field.strip().upper(), UNKNOWN)
 
     rows = []
     for line in lines:

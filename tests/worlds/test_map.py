@@ -112,7 +112,7 @@ def test_a_moved_wall_changes_the_digest(saved):
         (CHARACTERS, {"goal": 5}, r"must be \[row,column\]"),
         (CHARACTERS, {"step_limit": 5}, "6 steps away"),
         (" \n", {}, "empty"),
-        (CHARACTERS.encode("utf-16"), {}, "save it as UTF-8"),
+        (b"S.\xe9\n..G", {}, "save it as UTF-8"),
     ],
     ids=lambda value: str(value)[:20],
 )
