@@ -1,5 +1,6 @@
 """`neuroevo COMMAND`, which is the same as `python scripts/COMMAND.py`."""
 
+import gc
 import importlib
 import logging
 import signal
@@ -47,4 +48,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main(command: str | None = None) -> None:
-    sys.exit(run([command, *sys.argv[1:]] if command else sys.argv[1:]))
+    # Imports make millions of objects that live to the end. Scanning them, now and at exit, is a fifth of a short job.
+    gc.set_threshold(200_000)
+    status = run([command, *sys.argv[1:]] if command else sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

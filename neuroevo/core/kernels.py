@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numba.extending
 from numba.core import caching, cgutils, compiler, serialize
+from numba.core.runtime import rtsys
 
 from neuroevo.core import cache
 
@@ -34,8 +35,9 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, *, allocates: bool) -> Function:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
-    dispatcher: Any = numba.njit(**options)(function)
+    # Inlining is forced because a call passes every array as seven or more words, which doubles a learner's time.
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options | {"_nrt": allocates})(function)
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -68,7 +70,8 @@ class _KernelCache(caching.NullCache):
         if payload is None:
             cache.announce_compiling()
             return None
-        target_context.refresh()
+        # Only the runtime that cached code calls. numba's `refresh` would also load its compiler, in 0.2 s.
+        rtsys.initialize(target_context)
         return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
 
     def save_overload(self, sig: Any, data: Any) -> None:

@@ -12,6 +12,7 @@ import torch
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.streams import Purpose, subkeys
+from neuroevo.core.threads import torch_on_one_thread
 from neuroevo.genomes.codecs import Real
 from neuroevo.methods.base import Block, State, Task
 from neuroevo.methods.networks import NetworkMethod
@@ -121,11 +122,9 @@ def _repeatable_torch() -> Iterator[None]:
 
     The global generator is put back: EvoTorch draws dummy numbers from it, even with a generator of its own.
     """
-    threads, generator = torch.get_num_threads(), torch.get_rng_state()
-    torch.set_num_threads(1)
+    generator = torch.get_rng_state()
     try:
-        with torch.no_grad():
+        with torch.no_grad(), torch_on_one_thread():
             yield
     finally:
-        torch.set_num_threads(threads)
         torch.set_rng_state(generator)

@@ -120,7 +120,8 @@ def _blocks(method: Method, whole: Block, thread_count: int) -> list[Block]:
 
 def _advance(method: Method, blocks: list[Block], span: range) -> None:
     if method.threaded(blocks[0].task):
-        threads.share(lambda block: method.advance(block, span), blocks)
+        with threads.torch_on_one_thread():  # its own pool would spin on the cores that the blocks need
+            threads.share(lambda block: method.advance(block, span), blocks)
     else:
         for block in blocks:
             method.advance(block, span)

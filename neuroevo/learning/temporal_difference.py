@@ -8,8 +8,19 @@ import numpy as np
 
 from neuroevo.core.kernels import kernel
 from neuroevo.core.settings import one_of, positive, probability, suited
-from neuroevo.core.streams import Stream, below, uniform
+from neuroevo.core.streams import Stream, random_bits, uniform
 from neuroevo.worlds.table import Table, draw_start, draw_step
+
+FEW = 4
+
+
+def _member(actions: int, lot: int) -> int:
+    members = [action for action in range(FEW) if actions >> action & 1] or [0]
+    return members[lot % len(members)]
+
+
+MEMBERS = np.array([sum(_member(actions, lot) << 2 * actions for actions in range(2**FEW)) for lot in range(12)])
+"""For each of 12 lots, which any set of up to four shares evenly: the member that it draws from each set, in 2 bits."""
 
 
 class Learner(NamedTuple):
@@ -38,10 +49,28 @@ class LearningRule:
 
 
 @kernel
+def _few(action_values: np.ndarray) -> tuple[Any, Any, Any, Any]:
+    """The first four values, the last repeated if there are fewer. Most worlds have no more, and so need no loop."""
+    last = np.uint64(len(action_values) - 1)
+    return (
+        action_values[0],
+        action_values[min(np.uint64(1), last)],
+        action_values[min(np.uint64(2), last)],
+        action_values[min(np.uint64(3), last)],
+    )
+
+
+@kernel
+def _larger(one: Any, other: Any) -> Any:
+    return one if one > other else other
+
+
+@kernel
 def best_value(action_values: np.ndarray) -> Any:
-    best = action_values[0]
-    for action in range(1, len(action_values)):
-        best = action_values[action] if action_values[action] > best else best
+    first, second, third, fourth = _few(action_values)
+    best = _larger(_larger(first, second), _larger(third, fourth))
+    for action in range(FEW, len(action_values)):
+        best = _larger(action_values[action], best)
     return best
 
 
@@ -50,23 +79,35 @@ def update(
     values: np.ndarray, learner: Learner, state: Any, action: Any, reward: float, reached: Any, terminated: bool
 ) -> None:
     """Eq. 3.5. A time limit does not end the task, so only termination drops the future."""
-    future = 0.0 if terminated else best_value(values[reached])
+    state, action = np.uint64(state), np.uint64(action)
+    future = 0.0 if terminated else best_value(values[np.uint64(reached)])
     values[state, action] += learner.learning_rate * (reward + learner.discount * future - values[state, action])
 
 
 @kernel
-def greedy(action_values: np.ndarray, stream: Stream) -> int:
-    """Ties fall at random."""
-    best, chosen, tied = best_value(action_values), 0, 0
+def epsilon_greedy(action_values: np.ndarray, epsilon: float, stream: Stream) -> int:
+    """Any action with chance `epsilon`, else a best one. Ties fall at random."""
+    best, bits = best_value(action_values), random_bits(stream)
+    explores, lot = np.int64(bits >> np.uint64(32)) < epsilon * 2**32, np.int64(np.uint32(bits))
+    if len(action_values) <= FEW:  # without a branch, since chance would defeat its prediction
+        first, second, third, fourth = _few(action_values)
+        allowed = (first == best) | (second == best) << 1 | (third == best) << 2 | (fourth == best) << 3
+        allowed = (allowed | -np.int64(explores)) & (1 << len(action_values)) - 1
+        return MEMBERS[np.uint64(lot * len(MEMBERS) >> 32)] >> 2 * allowed & 3
+    count = 0
+    for value in action_values:
+        count += explores | (value == best)
+    skip = lot * count >> 32
     for action in range(len(action_values)):
-        chosen = action if action_values[action] == best else chosen
-        tied += action_values[action] == best
-    if tied > 1:
-        skip, chosen = below(stream, tied), -1
-        while skip >= 0:
-            chosen += 1
-            skip -= action_values[chosen] == best
-    return chosen
+        skip -= explores | (action_values[action] == best)
+        if skip < 0:
+            return action
+    return 0  # the values are NaN
+
+
+@kernel
+def greedy(action_values: np.ndarray, stream: Stream) -> int:
+    return epsilon_greedy(action_values, 0.0, stream)
 
 
 @kernel
@@ -87,7 +128,18 @@ def softmax(action_values: np.ndarray, temperature: float, stream: Stream) -> in
 def explore(action_values: np.ndarray, learner: Learner, stream: Stream) -> int:
     if learner.temperature > 0:
         return softmax(action_values, learner.temperature, stream)
-    return below(stream, len(action_values)) if uniform(stream) < learner.epsilon else greedy(action_values, stream)
+    return epsilon_greedy(action_values, learner.epsilon, stream)
+
+
+@kernel
+def learning_step(
+    table: Table, values: np.ndarray, learner: Learner, state: Any, stream: Stream
+) -> tuple[Any, Any, Any]:
+    """Returns (state reached, reward, terminated)."""
+    action = explore(values[np.uint64(state)], learner, stream)
+    reached, reward, terminated = draw_step(table, state, action, stream)
+    update(values, learner, state, action, reward, reached, terminated)
+    return reached, reward, terminated
 
 
 @kernel
@@ -97,8 +149,6 @@ def learning_episode(
     """One episode of Beigi et al., Figure 1. Returns (total reward, steps, terminated, last state)."""
     total_reward, steps, terminated, state = 0.0, 0, False, draw_start(table, stream)
     while steps < step_limit and not terminated:
-        action = explore(values[state], learner, stream)
-        reached, reward, terminated = draw_step(table, state, action, stream)
-        update(values, learner, state, action, reward, reached, terminated)
-        total_reward, steps, state = total_reward + reward, steps + 1, reached
+        state, reward, terminated = learning_step(table, values, learner, state, stream)
+        total_reward, steps = total_reward + reward, steps + 1
     return total_reward, steps, terminated, state

@@ -69,7 +69,8 @@ def test_a_network_that_does_not_fit_the_world_is_refused(net, message):
 
 
 def test_the_api_imports_no_hydra_and_no_evotorch():
-    code = "import neuroevo, sys; neuroevo.evolve(runs=1); print({'hydra', 'evotorch', 'ray', 'torch._dynamo'} & set(sys.modules))"
+    unwanted = {"hydra", "evotorch", "ray", "torch._dynamo"}
+    code = f"import neuroevo, sys; neuroevo.evolve(runs=1); print({unwanted} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

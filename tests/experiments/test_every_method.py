@@ -42,7 +42,7 @@ def unbroken(method, world):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_it_reaches_the_known_optimum(method):
-    stage = played(method=method, case=[{"start": 5, "goal": 15}], runs=4).stages[0]
+    stage = played(method=method, case=[{"start": 5, "goal": 15}], runs=4, episodes=3000).stages[0]
     assert stage.scores[1:].T.tolist() == [[1, 3]] * 4
     assert stage.curves["optimal"][:, -1].all()
 

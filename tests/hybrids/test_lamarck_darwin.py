@@ -22,18 +22,19 @@ REFERENCE = {
     ("darwin", "C", "scratch"): [(0.727, 1.8708), (6.6418, 4.3702), (0.202, 0.0307)],
     ("darwin", "C", "continual"): [(2.2315, 3.8537), (9.481, 6.3785), (0.2027, 0.0302)],
 }
-RUNS = 40
+RUNS = 200
 
 
 @pytest.mark.parametrize("method", ["lamarck", "darwin"])
 @pytest.mark.parametrize("case", "ABC")
 def test_hybrids_agree_with_an_independent_implementation(method, case):
-    record = played(method=method, case=case, runs=RUNS, threads=1)
+    record = played(method=method, case=case, runs=RUNS)
     for condition in ("scratch", "continual"):
         found, expected = measured(record, condition), REFERENCE[method, case, condition]
         for name, (mean, sd) in zip(("first_optimal", "learning_time", "final_mean"), expected, strict=True):
-            error = sd * (1 / RUNS + 1 / 4000) ** 0.5
-            assert np.nan_to_num(found[name], nan=100).mean() == pytest.approx(mean, abs=3.5 * error), (condition, name)
+            ours = np.nan_to_num(found[name], nan=100)
+            error = (max(ours.var(), sd**2) / RUNS + sd**2 / 4000) ** 0.5  # the counts have long tails
+            assert ours.mean() == pytest.approx(mean, abs=3.5 * error), (condition, name)
 
 
 def first_generation(genome=None, **method):

@@ -97,8 +97,9 @@ def test_a_longer_job_gains_nothing_from_its_length(tmp_path):
 
 
 def test_units_do_not_matter_across_methods_since_steps_are_compared(tmp_path):
-    store(tmp_path / "episodes", method="q_learning", case=[{}], episodes=200)
-    store(tmp_path / "batches", method={"name": "q_learning", "episodes_per_generation": 2}, case=[{}], generations=100)
+    store(tmp_path / "episodes", method="q_learning", case=[{}], episodes=200, runs=200)
+    batched = {"name": "q_learning", "episodes_per_generation": 2}
+    store(tmp_path / "batches", method=batched, case=[{}], generations=100, runs=200)
     comparison = compared(tmp_path)
     first, second = comparison.sections[0].standings
     assert comparison.by_steps(first.entry)

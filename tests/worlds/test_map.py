@@ -62,6 +62,9 @@ def test_editors_and_windows_do_not_change_a_map(saved, text):
         f"\n{text}\n\n",
         text[:-1],
         indented,
+        text.lower(),
+        f"Maze 3, by a student\n\n{text}",
+        text.replace("\n", "\r\n").encode("utf-16"),
     ]
     assert {MapWorld(path=saved(each)).digest for each in spellings} == {MapWorld(path=saved(text)).digest}
 
