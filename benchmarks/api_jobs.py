@@ -6,7 +6,7 @@ import time
 
 import neuroevo
 
-REPEAT_BELOW_SECONDS = 0.1
+REPEATS = 5
 
 
 def timed(job: dict) -> dict:
@@ -17,11 +17,11 @@ def timed(job: dict) -> dict:
 
 
 def steady(job: dict) -> dict:
-    """A short job is too noisy to time once, so it gets the median of five."""
-    first = timed(job)
-    if first["seconds"] > REPEAT_BELOW_SECONDS:
-        return first
-    return sorted((timed(job) for _ in range(5)), key=lambda report: report["seconds"])[2]
+    """A short job is too noisy to time once, so it gets the median of as many as fit in a second, up to five."""
+    reports = [timed(job)]
+    while len(reports) < REPEATS and sum(report["seconds"] for report in reports) < 1:
+        reports += [timed(job), timed(job)]
+    return sorted(reports, key=lambda report: report["seconds"])[len(reports) // 2]
 
 
 print(json.dumps({"jobs": [steady(job) for job in json.loads(sys.argv[1])]}))

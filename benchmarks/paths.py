@@ -94,13 +94,15 @@ def net_route(name: str) -> Route:
 
 
 def world_route(name: str) -> Route:
-    short = {"step_limit": 100} if name != "corridor" else {}
-    settings = {"map": {"path": random_map(13), **short}, "gym": {"id": "Pendulum-v1"}}.get(name, short)
+    short = {"step_limit": 100} if name == "pit_maze" else {}
+    settings = {"map": {"path": random_map(13)}, "gym": {"id": "Pendulum-v1"}}.get(name, short)
+    if name == "double_pole":  # with velocities, one good genome would hold the torch engine for 100,000 steps
+        settings = {"velocities": False}
 
     def job(runs: int, scale: int) -> dict:
         sizes = {"runs": runs, "generations": 10 if runs == 1 else 2}
         if name == "gym":  # stepped in Python, at microseconds a step
-            sizes = {"runs": min(runs, 5), "generations": 1}
+            sizes = {"runs": min(runs, 2), "generations": 10 // scale}
         method = {"name": "ga", "population": 51 * scale, "trials": 1, "stop_when_solved": False}
         return {"world": {"name": name, **settings}, "net": {"hidden": 7}, "method": method, "case": [{}], **sizes}
 

@@ -2,16 +2,12 @@
 
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.measures import measures
-from neuroevo.experiments.protocol import new_progress, play
+from neuroevo.experiments.protocol import play_through
 
 
 def played(**settings):
     """The `Record` of `Job(**settings)`."""
-    job = Job(**settings)
-    progress = new_progress(job)
-    for _ in play(job, progress):
-        pass
-    return progress.record
+    return play_through(Job(**settings)).record
 
 
 def measured(record, condition="scratch", task=-1):

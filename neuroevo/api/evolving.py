@@ -13,7 +13,7 @@ from neuroevo.core.errors import SettingError
 from neuroevo.engine.agent import Fitness
 from neuroevo.experiments import storage
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.protocol import play
+from neuroevo.experiments.protocol import play_through
 from neuroevo.experiments.resuming import check_worlds, stored_job
 from neuroevo.experiments.seeding import first_progress
 
@@ -67,10 +67,7 @@ def evolve(
         claim(Path(output), job.settings)
         return _played_into(Path(output), job, progress)
     with progress_bar(job) if progress else nullcontext() as show:
-        for _ in play(job, state):
-            if show:
-                show(state.record)
-    return Results(job, state)
+        return Results(job, play_through(job, state, show))
 
 
 def resume(folder: Folder, *, trust: Collection[str] = (), progress: bool = False, **changes: Any) -> Results:

@@ -30,14 +30,14 @@ def kernel(function: Function) -> Function:
 
 
 def allocating_kernel(function: Function) -> Function:
-    """Compile a function that makes arrays of its own. It may call a `kernel` that returns no array."""
+    """Compile a function that makes arrays. It and a `kernel` may call each other, if no array is returned."""
     return _compiled(function, allocates=True)
 
 
 def _compiled(function: Function, *, allocates: bool) -> Function:
-    # Inlining is forced because a call passes every array as seven or more words, which doubles a learner's time.
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(**options | {"_nrt": allocates})(function)
+    # A call passes every array as seven or more words, which would double a learner's time, so kernels are inlined.
+    options: dict[str, Any] = {"forceinline": not allocates, "_nrt": allocates, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from neuroevo.core import threads
 from neuroevo.core.streams import run_keys
 from neuroevo.core.world import World
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.record import CONDITIONS, CONTINUAL, Progress, Record, Stage, TaskFacts, stage_order
+from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Progress, Record, Stage, TaskFacts, stage_order
 from neuroevo.methods.base import Block, Method, Task
 from neuroevo.methods.curves import blank_curves
 
@@ -22,6 +22,9 @@ SEGMENT_SECONDS = 0.25
 
 CACHED_BLOCK_BYTES = 200_000
 """A thread's block keeps its state, and the next generation of it, in the L2 cache."""
+
+FEWEST_RUNS = 8
+"""But a block of fewer would leave the lanes of a large network half empty."""
 
 BATCHED_BLOCK_BYTES = 16_000_000
 """Work that runs in Python on one thread gains from the largest batches instead."""
@@ -55,7 +58,7 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
     for position, (index, condition) in enumerate(stage_order(len(record.tasks), record.seeded)):
         if position < len(record.stages) and record.stages[position].finished:
             continue
-        task, keys = job.task(index), run_keys(job.seed, job.runs, index, CONDITIONS.index(condition))
+        task, keys = job.task(index), _keys(job, index, condition)
         if task.engine:
             record.engine = task.engine.name if record.engine in (None, task.engine.name) else "mixed"
         if index == 0 or position == len(record.stages) - 1:
@@ -81,6 +84,31 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
     with threads.allowing(job.threads):
         _measure_retention(job, record)
     record.finished = True
+
+
+def play_through(job: Job, progress: Progress | None = None, watch: Callable[[Record], None] | None = None) -> Progress:
+    """Plays the job to its end, in memory."""
+    progress = progress or new_progress(job)
+    for _ in play(job, progress):
+        if watch:
+            watch(progress.record)
+    return progress
+
+
+def continual_curves(job: Job) -> Iterator[np.ndarray]:
+    """The curves of each stage of the continual life, without the cost of the scratch condition."""
+    state = None
+    for index in range(len(job.worlds)):
+        task, keys = job.task(index), _keys(job, index, CONTINUAL if index else SCRATCH)
+        state = job.method.begin(task, keys, state)
+        whole = Block(task, keys, state, blank_curves(job.runs, task.length))
+        with threads.allowing(job.threads):
+            _advance(job.method, _blocks(job.method, whole, job.threads), range(task.length))
+        yield whole.curves
+
+
+def _keys(job: Job, task: int, condition: str) -> np.ndarray:
+    return run_keys(job.seed, job.runs, task, CONDITIONS.index(condition))
 
 
 @contextlib.contextmanager
@@ -112,8 +140,10 @@ def _load_kernels(method: Method, task: Task, keys: np.ndarray) -> None:
 
 def _blocks(method: Method, whole: Block, thread_count: int) -> list[Block]:
     runs, task = len(whole.keys), whole.task
-    room, sharers = (CACHED_BLOCK_BYTES, thread_count) if method.threaded(task) else (BATCHED_BLOCK_BYTES, 1)
-    size = min(max(1, room // method.run_bytes(task)), method.largest_block(task) or runs)
+    size, sharers = max(1, BATCHED_BLOCK_BYTES // method.run_bytes(task)), 1
+    if method.threaded(task):
+        size, sharers = min(size, max(FEWEST_RUNS, CACHED_BLOCK_BYTES // method.run_bytes(task))), thread_count
+    size = min(size, method.largest_block(task) or runs)
     count = min(runs, sharers * math.ceil(runs / size / sharers))  # a multiple, so that the threads end together
     return [whole.part(slice(*ends)) for ends in itertools.pairwise(runs * part // count for part in range(count + 1))]
 

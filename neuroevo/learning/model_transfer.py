@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neuroevo.core.kernels import allocating_kernel, kernel
+from neuroevo.core.kernels import kernel
 from neuroevo.core.settings import number, probability, suited
 from neuroevo.core.streams import Purpose, Stream, open_stream
 from neuroevo.learning.frontier import (
@@ -98,7 +98,7 @@ def _first_aim(model: Model, search: Search, start: Any, discount: float, episod
     return Aim.NEARBY.value if start == notes.old_start else Aim.OLD_GOAL.value, FAR
 
 
-@allocating_kernel
+@kernel
 def _episode(
     world: Table,
     model: Model,
@@ -142,9 +142,9 @@ def _episode(
     return total_reward, steps, terminated, state
 
 
-@allocating_kernel
+@kernel
 def _learn(world: Table, lesson: Lesson, models: Models, search: Search, discount: float, least_hope: float) -> None:
-    no_starts = np.empty(0, np.int32), np.empty(0, np.float32)
+    no_starts = world.starts[:0], world.start_thresholds[:0]
     for run in range(len(lesson.keys)):
         seen = Table(models.successors[run], models.counts[run], models.rewards[run], models.endings[run], *no_starts)
         model = Model(seen, models.tries[run], models.arrivals[run], models.state_values[run], models.notes[run])

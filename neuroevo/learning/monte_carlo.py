@@ -24,7 +24,7 @@ class Averaging(NamedTuple):
 class Trace(NamedTuple):
     """The steps of one episode. A pair is state * actions + action."""
 
-    pairs: np.ndarray  # int64 (step limit,)
+    pairs: np.ndarray  # uint32 (step limit,)
     rewards: np.ndarray  # float32 (step limit,)
     visits: np.ndarray  # int32 (states * actions,): zero between episodes
 
@@ -53,7 +53,7 @@ class MonteCarlo(SingleLearner):
     def learn(self, block: Block, first_episode: int, outcomes: Outcomes) -> None:
         table, lesson = table_of(block.task), self.lesson(block, first_episode, outcomes)
         limit, pairs = lesson.episode_limit, table.states * table.actions
-        trace = Trace(np.empty(limit, np.int64), np.empty(limit, np.float32), np.zeros(pairs, np.int32))
+        trace = Trace(np.empty(limit, np.uint32), np.empty(limit, np.float32), np.zeros(pairs, np.int32))
         averaging = Averaging(self.discount, self.step_size or 0.0, self.visits == "every")
         _learn(table, lesson, block.state["counts"], averaging, reachable_states(table), trace)
 
@@ -84,7 +84,7 @@ def _play(table: Table, values: np.ndarray, state: Any, trace: Trace, stream: St
     """Figure 2.6 (a): a random first action, then greedy ones."""
     actions, total_reward, steps, terminated = values.shape[1], 0.0, 0, False
     while steps < len(trace.pairs) and not terminated:
-        action = greedy(values[state], stream) if steps else below(stream, actions)
+        action = greedy(values[np.uint64(state)], stream) if steps else below(stream, actions)
         trace.pairs[steps] = state * actions + action
         state, reward, terminated = draw_step(table, state, action, stream)
         trace.rewards[steps], total_reward, steps = reward, total_reward + reward, steps + 1
@@ -105,7 +105,7 @@ def average_returns(
         pair, later_return = trace.pairs[step], trace.rewards[step] + averaging.discount * later_return
         trace.visits[pair] -= 1
         if averaging.every_visit or trace.visits[pair] == 0:
-            at = divmod(pair, values.shape[1])
+            at = divmod(pair, np.uint32(values.shape[1]))
             counts[at] += 1
             step_size = averaging.step_size if averaging.step_size > 0 else 1.0 / counts[at]
             values[at] += step_size * (later_return - values[at])

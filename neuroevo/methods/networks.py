@@ -45,21 +45,22 @@ class NetworkMethod(PopulationMethod):
         draws = draw_episodes(block.keys, generation, Purpose.EPISODES, self.trials, block.task.world.reset_noise)
         return engine_of(block.task).play(genomes, draws)
 
-    def examine(self, block: Block, run: int, genome: np.ndarray, fitness: float, generation: int) -> float | None:
+    def examine(
+        self, block: Block, runs: np.ndarray, genomes: np.ndarray, fitness: np.ndarray, generation: int
+    ) -> None:
         task = block.task
         for index, (exam, engine) in enumerate(task.exams):
-            key = subkeys(block.keys[run : run + 1], index)
-            draws = draw_episodes(key, generation, Purpose.EXAM, exam.episodes, exam.world.reset_noise)
+            sitting = np.flatnonzero(~np.isnan(fitness))
+            keys = subkeys(block.keys[runs[sitting]], index)
+            draws = draw_episodes(keys, generation, Purpose.EXAM, exam.episodes, exam.world.reset_noise)
             if exam.starts is not None:
-                draws.starts[0] = exam.starts
-            block.curves["checks"][run, generation] += exam.episodes
-            grade = engine.play(genome[None, None], draws).fitness[0, 0]
-            if not grade >= np.float32(exam.pass_mark):
-                return None
+                draws.starts[...] = exam.starts
+            block.curves["checks"][runs[sitting], generation] += exam.episodes
+            grades = engine.play(genomes[sitting, None], draws).fitness[:, 0]
             # A champion that only scraped through can then give way to a sounder one, though both won with full marks.
             if exam.world is task.world and exam.starts is None and task.fitness == task.world.fitness:
-                fitness = grade
-        return fitness
+                fitness[sitting] = grades
+            fitness[sitting[~(grades >= np.float32(exam.pass_mark))]] = np.nan
 
     def best(self, task: Task, state: State) -> np.ndarray:
         return task.codec.decode(state["champion"])

@@ -35,12 +35,13 @@ class PopulationMethod(Method):
     @abstractmethod
     def tell(self, block: Block, genomes: np.ndarray, fitness: np.ndarray, generation: int) -> None: ...
 
-    def examine(self, block: Block, run: int, genome: np.ndarray, fitness: float, generation: int) -> float | None:
-        """For a winner whose own episodes are all solved: None if it fails the world's exams, or else its fitness.
+    def examine(
+        self, block: Block, runs: np.ndarray, genomes: np.ndarray, fitness: np.ndarray, generation: int
+    ) -> None:
+        """Puts the winners (len(runs), genes), whose own episodes are all solved, through the world's exams.
 
-        An exam may measure that better than the winner's own few episodes did.
+        Sets `fitness` to NaN for those that fail. For the others an exam may give a better measure of it.
         """
-        return fitness
 
     def noisy(self, task: Task) -> bool:
         """Whether a genome's fitness differs from one generation to the next."""
@@ -67,17 +68,20 @@ class PopulationMethod(Method):
                 raise NeuroevoError(ALL_NAN)
             contest = genomes, scores.fitness, scores.solved, winners
             if _crown(block.curves, generation, *contest, noisy, champions, merits, claims):
-                for run in np.flatnonzero(claims).tolist():
-                    self._hear_claim(
-                        block, run, genomes[run, winners[run]], scores.fitness[run, winners[run]], generation
-                    )
+                runs = np.flatnonzero(claims)
+                self._hear_claims(
+                    block, runs, genomes[runs, winners[runs]], scores.fitness[runs, winners[runs]], generation
+                )
             self.tell(block, genomes, scores.fitness, generation)
 
-    def _hear_claim(self, block: Block, run: int, genome: np.ndarray, fitness: float, generation: int) -> None:
-        merit = self.examine(block, run, genome, fitness, generation)
-        solved, merits = block.curves["solved"], block.state["champion_fitness"]
-        if merit is not None and (not solved[run, generation] or merit > merits[run]):
-            block.state["champion"][run], merits[run], solved[run, generation] = genome, merit, True
+    def _hear_claims(
+        self, block: Block, runs: np.ndarray, genomes: np.ndarray, fitness: np.ndarray, generation: int
+    ) -> None:
+        self.examine(block, runs, genomes, fitness, generation)
+        solved, merits = block.curves["solved"][:, generation], block.state["champion_fitness"]
+        upheld = np.where(solved[runs], fitness > merits[runs], ~np.isnan(fitness))
+        crowned = runs[upheld]
+        block.state["champion"][crowned], merits[crowned], solved[crowned] = genomes[upheld], fitness[upheld], True
 
 
 def no_champions(genomes: np.ndarray) -> State:

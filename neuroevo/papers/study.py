@@ -1,19 +1,14 @@
 """What the parts of the reproduction share: its sizes, the playing of jobs, and the form of a part."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from neuroevo.core import threads as thread_pool
-from neuroevo.core.streams import run_keys
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.protocol import new_progress, play
-from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Record
-from neuroevo.methods.base import Block
-from neuroevo.methods.curves import blank_curves
+from neuroevo.experiments.protocol import continual_curves, play_through
+from neuroevo.experiments.record import Record
 from neuroevo.papers.claims import Claim
 from neuroevo.reporting.page import Page
 
@@ -51,13 +46,10 @@ class Lab:
         return Job(**{"runs": self.sizes.runs, "seed": self.seed, "threads": self.threads} | settings)  # type: ignore[arg-type]
 
     def played(self, **settings: Any) -> Record:
-        job = self.job(**settings)
-        progress = new_progress(job)
-        for _ in play(job, progress):
-            pass
-        for stage in progress.record.stages:
+        record = play_through(self.job(**settings)).record
+        for stage in record.stages:
             self._count(stage.curves)
-        return progress.record
+        return record
 
     def seeds(self, count: int) -> list[int]:
         """For jobs that must be independent of each other."""
@@ -65,29 +57,13 @@ class Lab:
 
     def lived(self, job: Job) -> np.ndarray:
         """The curves (runs, tasks, iterations) of a tabular job's continual life, at half the cost of all of it."""
-        curves = np.stack(list(_continual_life(job)), axis=1)
+        curves = np.stack(list(continual_curves(job)), axis=1)
         self._count(curves)
         return curves
 
     def _count(self, curves: np.ndarray) -> None:
         self.env_steps += int(curves["env_steps"].sum())
         self.evaluations += int(curves["evaluations"].sum(dtype=np.int64))
-
-
-def _continual_life(job: Job) -> Iterator[np.ndarray]:
-    """The same curves as the protocol gives these stages, since they come from the same keys."""
-    state, sharers = None, min(job.threads, job.runs)
-    parts = [slice(job.runs * part // sharers, job.runs * (part + 1) // sharers) for part in range(sharers)]
-    for index in range(len(job.worlds)):
-        task, keys = (
-            job.task(index),
-            run_keys(job.seed, job.runs, index, CONDITIONS.index(CONTINUAL if index else SCRATCH)),
-        )
-        state = job.method.begin(task, keys, state)
-        whole = Block(task, keys, state, blank_curves(job.runs, task.length))
-        with thread_pool.allowing(job.threads):
-            thread_pool.share(lambda b: job.method.advance(b, range(b.task.length)), [*map(whole.part, parts)])
-        yield whole.curves
 
 
 class Study(ABC):
