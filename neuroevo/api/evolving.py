@@ -85,6 +85,8 @@ def load(folder: Folder, *, trust: Collection[str] = (), **objects: Any) -> Resu
     job, state = stored_job(Path(folder), objects, trust), storage.load_progress(Path(folder))
     if not state.record.finished:
         raise SettingError(f"the job in {folder} has not finished; neuroevo.resume goes on with it")
+    if job.lengths != [facts.length for facts in state.record.tasks]:
+        raise SettingError("load opens a job as it was played; neuroevo.resume can add tasks or generations")
     check_worlds(state.record, job)
     return Results(job, state)
 

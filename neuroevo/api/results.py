@@ -12,6 +12,7 @@ from torch import nn
 
 from neuroevo.api.output import save_played
 from neuroevo.core.errors import SettingError
+from neuroevo.core.settings import whole
 from neuroevo.experiments.export import controller_with
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.measures import best_run, measures
@@ -56,7 +57,8 @@ class Results:
         """A run's weights (genes,) or table (states, actions); by default the fittest run's."""
         stage = self._stage(task, condition)
         assert stage.solutions is not None
-        return torch.tensor(stage.solutions[best_run(stage) if run is None else run])
+        run = best_run(stage) if run is None else whole(0, self.record.runs - 1)("run", run)
+        return torch.tensor(stage.solutions[run])
 
     def controller(self, task: int = -1, condition: str = CONTINUAL, run: int | None = None) -> nn.Module:
         """A copy of the network that holds that `solution`."""

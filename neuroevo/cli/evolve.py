@@ -18,8 +18,9 @@ from neuroevo.cli import own_code
 from neuroevo.cli.jobs import job_of, play_and_close
 from neuroevo.cli.overrides import as_settings, parsed, quoted, tidied
 from neuroevo.cli.sweeps import resume_sweep, sweep
-from neuroevo.core.errors import SettingError
+from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.experiments import catalog, storage
+from neuroevo.experiments.job import Job
 from neuroevo.experiments.resuming import stored_job
 
 
@@ -45,21 +46,33 @@ def run(arguments: Sequence[str]) -> int:
             config = hydra.compose_config(name, overrides, RunMode.MULTIRUN)
             if flags.multirun or config.hydra.mode == RunMode.MULTIRUN:
                 return sweep(hydra, name, overrides, config, folders)
+            if any(each.startswith("hydra.sweep.dir=") for each in overrides):
+                raise SettingError("hydra.sweep.dir is for a sweep; add -m, or use hydra.run.dir")
             if swept:
                 raise SettingError(f"{swept[0]} has several values; add -m to sweep over them")
             job, folder = job_of(config), Path(config.hydra.run.dir).resolve()
             job.check_machine()
             claim(folder, job.settings)
             pinned = [*overrides, f"hydra.run.dir={quoted(str(folder))}"]
-            hydra.run(name, lambda _: play_and_close(folder, job), pinned)
+            if error := hydra.run(name, lambda _: _error_of(folder, job), pinned).return_value:
+                raise error
     return 0
 
 
+def _error_of(folder: Path, job: Job) -> NeuroevoError | None:
+    """Returned, not raised, or Hydra would put a line of its own before the message."""
+    try:
+        play_and_close(folder, job)
+    except NeuroevoError as error:
+        return error
+    return None
+
+
 def _with_own_groups(overrides: list[str]) -> list[str]:
-    """`world._target_=my.World` names the user's own world, which must not inherit the default world's settings."""
+    """`world._target_=my.World` names the user's own, which must not inherit the default one's settings."""
     keys = {each.partition("=")[0].lstrip("+") for each in overrides}
     return [
-        f"~{group}" for group in ("method", "world") if f"{group}._target_" in keys and group not in keys
+        f"~{group}" for group in ("method", "net", "world") if f"{group}._target_" in keys and group not in keys
     ] + overrides
 
 

@@ -28,8 +28,8 @@ def job_of(config: DictConfig) -> Job:
             settings[key] = OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
     specs.check_keywords("", Job, settings)
     job = Job(**settings)
-    if job.start_from:
-        first_progress(job)  # refuses a folder that does not fit
+    if job.start_from or job.has_own_code:
+        first_progress(job)  # meets a folder that does not fit, or a fault in the code, before a folder is made
     return job
 
 

@@ -41,6 +41,8 @@ def tidied(argument: str, *, sweep: bool = False, config_dir: Path | None = None
     key = prefixed.lstrip("+")
     if not equals or key.startswith("~"):
         return argument
+    if key == "hydra.run.dir" and sweep:
+        prefixed = "hydra.sweep.dir"
     if key in catalog.GROUPS and not value.startswith(("{", "glob(", "choice(")):
         return f"{key}={','.join(_choice(key, name.strip(), config_dir) for name in value.split(','))}"
     if key in PATH_KEYS and value not in ("null", "") and value[0] not in "'\"":

@@ -5,11 +5,15 @@ generation or episode, a purpose and an individual. So no draw depends on anothe
 """
 
 import math
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
 import numba
 import numpy as np
+import torch
 from numba.core import cgutils
 
 from neuroevo.core.kernels import intrinsic, kernel
@@ -67,6 +71,21 @@ def subkeys(keys: np.ndarray, *labels: int | np.ndarray) -> np.ndarray:
 
 def run_keys(seed: int, runs: int, *labels: int) -> np.ndarray:
     return subkeys(np.full(runs, seed, np.uint64), np.arange(runs), *labels)
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """For users' code that draws from torch, NumPy or `random` directly: it repeats, and leaves them as they were."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
+            random.seed(seed)
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
 
 
 @intrinsic

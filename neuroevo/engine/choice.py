@@ -4,6 +4,7 @@ import torch
 
 from neuroevo.core.errors import SettingError, say_once
 from neuroevo.engine.agent import Agent
+from neuroevo.engine.aliasing import AliasingError
 from neuroevo.engine.base import Engine
 from neuroevo.engine.fused.engine import FusedEngine
 from neuroevo.engine.fused.program import UntraceableError
@@ -35,8 +36,14 @@ def make_engine(agent: Agent, codec: Quantised | Real, engine: str = "auto", dev
         return TorchEngine(agent, codec, device)
     try:
         return FusedEngine(agent, codec)
-    except UntraceableError as error:
+    except SettingError:
+        raise
+    except Exception as error:  # if the fault is in the user's code, the torch engine will meet it too, and show where
+        named = isinstance(error, UntraceableError | AliasingError)
+        obstacle = str(error) if named else f"code that fails when traced ({type(error).__name__}: {error})"
         if engine == "fused":
-            raise SettingError(f"the fused engine cannot compile {error}; use engine=auto or engine=torch") from error
-        say_once(f"Using the torch engine: the fused one cannot compile {error}.")
+            raise SettingError(
+                f"the fused engine cannot compile {obstacle}; use engine=auto or engine=torch"
+            ) from error
+        say_once(f"Using the torch engine: the fused one cannot compile {obstacle}.")
     return TorchEngine(agent, codec)

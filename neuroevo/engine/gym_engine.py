@@ -49,7 +49,7 @@ class GymEngine(Engine):
         # The networks act in `rows`, a padded list of lanes, of which those at `going` have not ended.
         rows, going = _padded(np.arange(count)), np.arange(count)
         named = unflatten(self.agent.controller, weights[rows])
-        memory = tree_map(lambda first: first.expand(len(rows), *first.shape).clone(), self.agent.initial_memory())
+        memory = tree_map(torch.clone, OverRows(self.agent.initial_memory)(named)) if self.agent.recurrent else ()
         for step in range(1, self.world.step_limit + 1):
             actions, memory = self._act(named, torch.from_numpy(observations[rows]), memory)
             lanes = rows[going]
@@ -76,7 +76,9 @@ class GymEngine(Engine):
 
         with viewer or self.world.recipe.make() as environment:
             batch, zero = SingleEnvironments(self.world, environment), torch.zeros(())
-            moment = Moment(state(batch.reset([seed])), self.agent.initial_memory(), zero, zero.long(), zero.bool())
+            moment = Moment(
+                state(batch.reset([seed])), self.agent.initial_memory(named), zero, zero.long(), zero.bool()
+            )
             yield moment
             for _ in range(self.world.step_limit):
                 with torch.no_grad():

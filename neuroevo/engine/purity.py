@@ -1,24 +1,33 @@
 """Notices a controller or world that keeps state in Python, which neither batching nor compiling can honour."""
 
+import functools
 import random
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
-from neuroevo.engine.agent import Agent
-
-DEPTH = 3
+DEPTH = 4
 ITEMS = 64
 
 
-def python_state(agent: Agent) -> list[Any]:
-    """A value that changes when the agent's attributes do, or when it draws from a generator outside torch."""
-    holders = agent.world, *agent.controller.modules(), getattr(agent.fitness, "__self__", agent.fitness)
-    attributes = [_summary(getattr(holder, "__dict__", {}), DEPTH) for holder in holders]
-    cells = [_summary(cell.cell_contents, DEPTH) for cell in getattr(agent.fitness, "__closure__", None) or ()]
+def python_state(*holders: Any) -> list[Any]:
+    """A value that changes when the holders' attributes do, or when anything draws from a generator outside torch."""
     legacy = np.random.get_state(legacy=False)["state"]  # noqa: NPY002
-    return [attributes, cells, random.getstate(), legacy["pos"], legacy["key"].tobytes()]
+    return [[attributes_of(holder) for holder in holders], random.getstate(), legacy["pos"], legacy["key"].tobytes()]
+
+
+def attributes_of(holder: Any) -> Any:
+    """The same for one module, world or function, and its attributes alone."""
+    if isinstance(holder, nn.Module):
+        # torch's own layers keep caches, as nn.LSTM does of its weights, but no state outside their buffers.
+        own = [each._buffers if type(each).__module__.startswith("torch.") else vars(each) for each in holder.modules()]
+        return [_summary(attributes, DEPTH) for attributes in own]
+    holder = holder.func if isinstance(holder, functools.partial) else holder
+    cells = [cell.cell_contents for cell in getattr(holder, "__closure__", None) or ()]
+    return _summary([getattr(getattr(holder, "__self__", holder), "__dict__", {}), cells], DEPTH + 1)
 
 
 def _summary(value: Any, depth: int) -> Any:
@@ -37,4 +46,6 @@ def _summary(value: Any, depth: int) -> Any:
     if isinstance(value, dict | list | tuple | set) and depth:
         items = list(value.values() if isinstance(value, dict) else value)
         return len(items), [_summary(item, depth - 1) for item in items[:ITEMS]]
+    if hasattr(value, "__dict__") and depth and not isinstance(value, nn.Module | type | ModuleType):
+        return id(value), _summary(vars(value), depth - 1)
     return id(value)

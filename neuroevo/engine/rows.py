@@ -13,14 +13,17 @@ class OverRows:
     """`mapped(function)`, or from the first time that fails, as on a branch on a tensor's value, a loop."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.batched = function, True
+        self.function, self.batched, self._checked = function, True, False
 
     def __call__(self, *arguments: Any) -> Any:
         if self.batched:
             try:
-                return mapped(self.function)(*arguments)
+                # Copies, since a failed attempt must not have changed the arguments.
+                given = arguments if self._checked else tree_map(torch.clone, arguments)
+                results, self._checked = mapped(self.function, checked=not self._checked)(*given), True
+                return results
             except RuntimeError:
                 self.batched = False
         count = len(tree_leaves(arguments)[0])
         results = [self.function(*tree_map(lambda each, row=row: each[row], arguments)) for row in range(count)]
-        return tree_map(lambda *values: torch.stack(values), *results)
+        return tree_map(lambda *values: torch.stack([torch.as_tensor(value) for value in values]), *results)

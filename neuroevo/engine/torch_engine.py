@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_map, tree_map_only
 
 from neuroevo.core.errors import say_once
+from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent, Moment, choose
 from neuroevo.engine.base import Engine
 from neuroevo.engine.noise import Draws, step_noise
-from neuroevo.engine.purity import python_state
 from neuroevo.engine.vmap import mapped
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import unflatten
@@ -46,19 +46,21 @@ class TorchEngine(Engine):
             flat[:, jobs] = play(*(torch.from_numpy(each).to(self.device) for each in inputs)).T.cpu().numpy()
 
     def _can_batch(self) -> bool:
-        agent = self.agent
+        agent, checked = self.agent, functools.partial(mapped, checked=True)
         weights = unflatten(agent.controller, torch.zeros(2, agent.genes, device=self.device))
         noise = functools.partial(torch.full, fill_value=0.5, device=self.device)
         try:
             with torch.no_grad(), self.device:
-                agent.start(noise((agent.world.reset_noise,)))  # reset may build things lazily
-                before = python_state(agent)
-                moments = mapped(agent.start)(noise((2, agent.world.reset_noise)))
-                mapped(agent.judge)(mapped(agent.step)(weights, moments, noise((2, agent.world.step_noise))))
+                agent.world.reset(noise((agent.world.reset_noise,)))  # it may build things lazily
+                before = agent.python_state()
+                moments = checked(agent.start)(weights, noise((2, agent.world.reset_noise)))
+                checked(agent.judge)(checked(agent.step)(weights, moments, noise((2, agent.world.step_noise))))
         except RuntimeError as error:
             obstacle = str(error).split(". ")[0]
         else:
-            obstacle = "" if python_state(agent) == before else "the code keeps state or draws random numbers in Python"
+            obstacle = (
+                "" if agent.python_state() == before else "the code keeps state or draws random numbers in Python"
+            )
         if obstacle:
             say_once(f"Playing one episode at a time, which is slow: {obstacle}.")
         return not obstacle
@@ -76,7 +78,8 @@ class TorchEngine(Engine):
 
         with self.device:
             rows = _padded(torch.arange(len(weights)))
-            named, live = unflatten(agent.controller, weights[rows]), mapped(agent.start)(starts[rows])
+            named = unflatten(agent.controller, weights[rows])
+            live = mapped(agent.start)(named, starts[rows])
             last = live._replace(memory=())
             for step in range(agent.world.step_limit):
                 live, last = mapped(advance)(named, live, last, step_noise(keys[rows], step, agent.world.step_noise))
@@ -92,9 +95,8 @@ class TorchEngine(Engine):
 
     def _play_singly(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
         verdicts = []
-        with torch.random.fork_rng(), self.device:
-            for genome, start, key in zip(weights, starts, keys.tolist(), strict=True):
-                torch.manual_seed(key)  # for code that ignores `noise` and calls torch.rand
+        for genome, start, key in zip(weights, starts, keys.tolist(), strict=True):
+            with seeded_globals(key), self.device:
                 verdicts.append(self.agent.judge(deque(self.agent.episode(genome, start, key), maxlen=1)[0]))
         return torch.stack(verdicts)
 

@@ -9,13 +9,21 @@ from torch.nn.functional import linear
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
+from neuroevo.engine.aliasing import Picks
 
-def mapped(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function` over the first dimension of all of its arguments."""
+
+def mapped(function: Callable[..., Any], *, checked: bool = False) -> Callable[..., Any]:
+    """`function` over the first dimension of all of its arguments. It raises RuntimeError if that cannot be done.
+
+    Code that vmap would run wrongly raises it only if `checked`, which is slower, and needed once for each function.
+    """
 
     def with_stand_ins(*arguments: Any) -> Any:
-        with StandIns():
-            return function(*arguments)
+        with _Checking() if checked else StandIns() as mode:
+            result = function(*arguments)
+        if isinstance(mode, _Checking):
+            mode.picks.check_use(result)
+        return result
 
     return torch.func.vmap(with_stand_ins)
 
@@ -50,7 +58,7 @@ CELLS: dict[str, Callable[..., Any]] = {
 
 def _stacked(data: Any) -> Tensor:
     if isinstance(data, list | tuple):
-        return torch.stack([_stacked(item) for item in data])
+        return torch.stack([item.reshape(()) if isinstance(item, Tensor) else _stacked(item) for item in data])
     return data.clone() if isinstance(data, Tensor) else torch.tensor(data)
 
 
@@ -65,8 +73,24 @@ class StandIns(TorchFunctionMode):
             return (args[0][..., None] == torch.arange(classes, device=args[0].device)).long()
         if name == "new_tensor":
             return _stacked(args[1]).to(args[0].device, kwargs.get("dtype") or args[0].dtype)
-        if name in ("tensor", "as_tensor") and args:
+        if name in ("tensor", "as_tensor", "asarray") and args:
             copies = name == "tensor" or not isinstance(args[0], Tensor)
             if copies and any(isinstance(leaf, Tensor) for leaf in tree_leaves(args[0])):
                 return _stacked(args[0]).to(kwargs.get("dtype"))
         return func(*args, **kwargs)
+
+
+class _Checking(StandIns):
+    def __init__(self) -> None:
+        super().__init__()
+        self.picks = Picks()
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = getattr(func, "__name__", "")
+        self.picks.check_call(name, args, kwargs)
+        result = super().__torch_function__(func, types, args, kwargs)
+        if name == "__getitem__":
+            index = args[1] if isinstance(args[1], tuple) else (args[1],)
+            if not any(isinstance(item, list) or getattr(item, "ndim", 0) for item in index):
+                self.picks.note(args[0], result)
+        return result

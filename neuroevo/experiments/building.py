@@ -11,10 +11,12 @@ from torch import nn
 from neuroevo.controllers.actions import output_size
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import whole
+from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import MAX_STEP_LIMIT, World
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.cases import LENGTH_KEYS
 from neuroevo.experiments.memory import check_weights
+from neuroevo.methods.base import Method
 
 Spec = dict[str, Any]
 
@@ -34,10 +36,11 @@ def world_factory(given: Any) -> tuple[functools.partial, Spec]:
     return functools.partial(unchanged), specs.describe(given)
 
 
-def build_world(factory: functools.partial, changes: Mapping[str, Any]) -> World:
+def build_world(factory: functools.partial, changes: Mapping[str, Any], seed: int) -> World:
     specs.check_keywords("world", factory, changes)
     specs.check_complete("world", factory, changes)
-    world = factory(**changes)
+    with seeded_globals(seed):
+        world = factory(**changes)
     if not isinstance(world, World):
         raise SettingError(f"world must be a subclass of neuroevo.World; got {type(world).__name__}")
     for size in ("observation_size", "actions", "step_limit"):
@@ -47,19 +50,41 @@ def build_world(factory: functools.partial, changes: Mapping[str, Any]) -> World
     return world
 
 
-def build_worlds(factory: functools.partial, tasks: Sequence[Mapping[str, Any]], plain: World | None) -> list[World]:
+def build_worlds(
+    factory: functools.partial, tasks: Sequence[Mapping[str, Any]], plain: World | None, seed: int
+) -> list[World]:
     """A world for each task; equal tasks share one. `plain` is the world without changes, if it has been built."""
+    _check_effective(factory, tasks)
     built, worlds = {} if plain is None else {"[]": plain}, []
     for number, task in enumerate(tasks, 1):
         changes = {key: value for key, value in task.items() if key not in LENGTH_KEYS}
-        identity = repr(sorted(changes.items()))
+        identity = repr(sorted(specs.describe(changes, exact=True).items()))
         try:
             if identity not in built:
-                built[identity] = build_world(factory, changes)
+                built[identity] = build_world(factory, specs.restored(changes), seed)
         except SettingError as error:
             raise SettingError(f"task {number}: {error}" if changes else str(error)) from error
         worlds.append(built[identity])
     return worlds
+
+
+def _check_effective(factory: functools.partial, tasks: Sequence[Mapping[str, Any]]) -> None:
+    for name, value in factory.keywords.items():
+        if all(name in task for task in tasks) and specs.differs_from_default(factory.func, name, value):
+            raise SettingError(
+                f"world.{name} would have no effect, since every task sets its own; "
+                f"change it in the tasks, as in 'case.tasks=[{{{name}:{specs.describe(value)}}}]'"
+            )
+
+
+def check_defaults(world: World, method: Method) -> None:
+    """A misspelt key among a user's `World.defaults` would be ignored."""
+    groups = ("method", "net", "genome")
+    known = {key for group in groups for name in catalog.names(group) for key in catalog.spec(group, name)}
+    known |= {*vars(method), *LENGTH_KEYS, "runs", "net", "random_tasks"}
+    for key in world.defaults:
+        if (name := key.rpartition(".")[2]) not in known:
+            raise SettingError(f"in {type(world).__name__}.defaults, {specs.unknown_setting(name, sorted(known))}")
 
 
 def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed: int) -> tuple[nn.Module, Spec]:
@@ -78,8 +103,7 @@ def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed
     if built_in:
         with torch.device("meta"):
             check_weights(factory(**sizes))
-    with torch.random.fork_rng(devices=[]):  # a module may keep random buffers
-        torch.default_generator.manual_seed(seed)
+    with seeded_globals(seed):  # a module may keep random buffers
         controller = factory(**sizes)
     if not isinstance(controller, nn.Module):
         raise SettingError(f"net must give a torch.nn.Module; got {type(controller).__name__}")
@@ -87,6 +111,8 @@ def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed
 
 
 def _for_play(controller: nn.Module) -> nn.Module:
+    if any(map(nn.parameter.is_lazy, controller.parameters())):
+        raise SettingError("the network has a lazy layer, whose size is not known yet; use nn.Linear(inputs, ...)")
     return controller.eval().requires_grad_(False).to("cpu", torch.float32)
 
 
@@ -97,5 +123,5 @@ def _accepted(factory: functools.partial, values: Mapping[str, Any]) -> dict[str
 def _spec_of(group: str, given: Any, factory: functools.partial) -> Spec:
     """A user's own spec is kept as it was written, since the objects nested in it have been built by now."""
     if isinstance(given, Mapping) and "_target_" in given and given["_target_"] not in catalog.targets(group):
-        return {key: value for key, value in given.items() if value is not None}
+        return specs.describe(given, exact=True)
     return specs.describe(factory)

@@ -1,5 +1,6 @@
 """A job: all that the user chose, checked and with the defaults filled in, before any work is done."""
 
+import copy
 import functools
 import json
 import os
@@ -16,7 +17,7 @@ from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.experiments import catalog, specs
-from neuroevo.experiments.building import build_controller, build_world, build_worlds, world_factory
+from neuroevo.experiments.building import build_controller, build_world, build_worlds, check_defaults, world_factory
 from neuroevo.experiments.cases import LENGTH_KEYS, Case
 from neuroevo.experiments.memory import check_memory
 from neuroevo.genomes.codecs import Genome
@@ -53,18 +54,23 @@ class Job:
     ) -> None:
         self.seed = whole(0, 2**63 - 1)("seed", seed)
         self.engine, self.device = one_of(*ENGINES)("engine", engine), str(device).lower()
+        if not isinstance(start_from, str | os.PathLike | None):
+            raise SettingError("start_from must be an output folder; Results.save(folder) writes one")
         self.start_from = None if start_from is None else Path(start_from).resolve()
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         chosen, (factory, self._world_spec) = Case.of(case), world_factory(world)
-        plain = build_world(factory, {}) if chosen.tasks is None else None
+        plain = build_world(factory, {}, self.seed) if chosen.tasks is None else None
         self.changes = chosen.listed(plain, self.seed)
-        self.worlds = build_worlds(factory, self.changes, plain)
+        self.worlds = build_worlds(factory, self.changes, plain, self.seed)
         unfilled = (
             method if isinstance(method, Method) else specs.as_factory("method", method, nested_are_functions=True)()
         )
         if not isinstance(unfilled, Method):
             raise SettingError(f"method must be a neuroevo Method; got {type(unfilled).__name__}")
+        self.has_own_code = self.fitness is not None or not specs.is_ours(type(self.worlds[0]))
+        if self.has_own_code:
+            check_defaults(self.worlds[0], unfilled)
         self._tabulate(unfilled)
         self._check_pairing(unfilled)
         defaults = suited_defaults(self.worlds[0], unfilled)
@@ -78,6 +84,8 @@ class Job:
         if self.method.evolves_networks:
             chosen_net = defaults["net"] if net is None else net
             self.controller, self._net_spec = build_controller(chosen_net, self.worlds[0], defaults, self.seed)
+            self.has_own_code |= not specs.is_ours(type(self.controller))
+            self._player = copy.deepcopy(self.controller)  # tracing may leave its tensors in a layer's caches
             self.agent(0).try_out()
         elif net is not None and (not isinstance(net, Mapping) or any(value is not None for value in net.values())):
             say_once(f"method={self.method.name} evolves no network, so `net` has no effect on it.")
@@ -123,8 +131,7 @@ class Job:
                 say_once(f"method={self.method.name} counts {unit}, so `{other}` has no effect on it.")
 
     def agent(self, index: int) -> Agent:
-        assert self.controller is not None
-        return Agent(self.controller, self.worlds[index], self.fitness)
+        return Agent(self._player, self.worlds[index], self.fitness)
 
     def outline(self, index: int) -> Task:
         """The task without its engines, which take time to make."""
@@ -148,12 +155,13 @@ class Job:
         lengths = dict.fromkeys(LENGTH_KEYS) | (
             {self.method.unit: self.length} if self.method.unit in LENGTH_KEYS else {}
         )
+        tasks = specs.describe(self.changes, exact=not self._world_spec.get("_target_", "").startswith("neuroevo."))
         settings = {
             "method": self.method,
             "net": self._net_spec,
             "genome": vars(self.genome),
             "world": _with_full_path(self._world_spec),
-            "case": {"tasks": [_with_full_path(task) for task in self.changes]},
+            "case": {"tasks": [_with_full_path(task) for task in tasks]},
             "fitness": self.fitness,
             "runs": self.runs,
             "seed": self.seed,

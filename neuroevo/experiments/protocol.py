@@ -13,6 +13,7 @@ from neuroevo.core import threads
 from neuroevo.core.streams import run_keys
 from neuroevo.core.world import World
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.probes import probes
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Progress, Record, Stage, TaskFacts, stage_order
 from neuroevo.methods.base import Block, Method, Task
 from neuroevo.methods.curves import blank_curves
@@ -33,7 +34,7 @@ RETENTION = len(CONDITIONS)  # the label of the keys that test the last solution
 
 
 def new_progress(job: Job) -> Progress:
-    return Progress(Record(job.settings, job.method.unit, task_facts(job)))
+    return Progress(Record(job.settings, job.method.unit, task_facts(job), probes=probes(job)))
 
 
 def task_facts(job: Job) -> list[TaskFacts]:

@@ -49,6 +49,7 @@ class Record:
     unit: str
     tasks: list[TaskFacts]
     stages: list[Stage] = field(default_factory=list)  # those begun, in the order of `stage_order`
+    probes: list[list[float]] = field(default_factory=list)  # of each task
     engine: str | None = None
     seconds: float = 0.0
     retention_checks: int = 0

@@ -10,6 +10,7 @@ from neuroevo.core.errors import SettingError, notices
 from neuroevo.experiments import catalog, specs, storage
 from neuroevo.experiments.cases import LENGTH_KEYS
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.probes import alike, probes
 from neuroevo.experiments.protocol import task_facts
 from neuroevo.experiments.record import Progress, Record
 from neuroevo.experiments.seeding import first_progress
@@ -22,8 +23,10 @@ MAY_CHANGE = ("engine", "device", "case", *LENGTH_KEYS)
 def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] = ()) -> Job:
     """The folder's job, with `changes`. It imports only what is built in, in `changes`, or in a `trust`ed module."""
     if not storage.holds_a_job(folder):
-        raise SettingError(f"{folder} holds no job; name an output folder, which has a {storage.CONFIG}")
-    stored = storage.load_settings(folder)
+        inner = next((path.parent for path in sorted(folder.glob(f"*/{storage.CONFIG}"))), None)
+        remedy = f"one job's folder, such as {inner}" if inner else f"an output folder, which has a {storage.CONFIG}"
+        raise SettingError(f"{folder} holds no job; name {remedy}")
+    stored, trust = storage.load_settings(folder), [trust] if isinstance(trust, str) else trust
     kept = {key: value for key, value in stored.items() if not _replaces(changes.get(key))}
     _check_importable(folder, kept, trust)
     for key, value in changes.items():
@@ -31,7 +34,7 @@ def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] 
         kept[key] = kept[key] | dict(value) if both_mappings else value
     specs.check_keywords("", Job, kept)
     job = Job(**kept)
-    _check_past(stored, job)
+    _check_past(stored, job, storage.tasks_begun(folder))
     return job
 
 
@@ -43,7 +46,7 @@ def _replaces(change: Any) -> bool:
 def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collection[str]) -> None:
     for made_in_python in specs.values_under(specs.NOT_REBUILDABLE, settings):
         raise SettingError(
-            f"the job in {folder} was given a {made_in_python} object, which cannot be made again from its settings; "
+            f"the job in {folder} was given {made_in_python}, which cannot be made again from its settings; "
             "pass it to neuroevo.load or neuroevo.resume as it was passed to neuroevo.evolve"
         )
     for group in OBJECT_GROUPS:
@@ -60,28 +63,29 @@ def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collecti
             )
 
 
-def _flat(settings: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A map is known by its contents, which `check_worlds` compares, so its `path` may change."""
+def _flat(settings: Any, skipped: str | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
     if not isinstance(settings, Mapping):
         yield prefix.rstrip("."), settings
         return
     for key, value in settings.items():
-        if key != "path":
-            yield from _flat(value, f"{prefix}{key}.")
+        if key != skipped:
+            yield from _flat(value, skipped, f"{prefix}{key}.")
 
 
-def _check_past(stored: Mapping[str, Any], job: Job) -> None:
+def _check_past(stored: Mapping[str, Any], job: Job, tasks_begun: int | None) -> None:
     """Refuses, by name, a change that would alter what has been played."""
     now = job.settings
-    old, new = (dict(_flat({k: v for k, v in each.items() if k not in MAY_CHANGE})) for each in (stored, now))
+    # A map is known by its contents, which `check_worlds` compares, so its file may move.
+    moves = "path" if hasattr(job.worlds[0], "digest") else None
+    old, new = (dict(_flat({k: v for k, v in each.items() if k not in MAY_CHANGE}, moves)) for each in (stored, now))
     for name in sorted(old.keys() | new.keys(), key=lambda name: (not name.endswith("_target_"), name)):
         if old.get(name) != new.get(name):
             raise SettingError(
                 f"{name.removesuffix('._target_')} was {old.get(name)} and cannot become {new.get(name)} in a job that "
                 "has begun; leave it out, or start a new job, with start_from=DIR to keep what was learned"
             )
-    unit, old_tasks, new_tasks = job.method.unit, stored["case"]["tasks"], now["case"]["tasks"]
-    as_played = [[dict(_flat(task)) | {unit: None} for task in tasks] for tasks in (old_tasks, new_tasks)]
+    unit, old_tasks, new_tasks = job.method.unit, stored["case"]["tasks"][:tasks_begun], now["case"]["tasks"]
+    as_played = [[dict(_flat(task, moves)) | {unit: None} for task in tasks] for tasks in (old_tasks, new_tasks)]
     if as_played[1][: len(old_tasks)] != as_played[0]:
         raise SettingError(f"case.tasks must start with the job's own {old_tasks}; new tasks can only follow them")
     for task, length in zip(old_tasks, job.lengths, strict=False):
@@ -94,7 +98,13 @@ def _check_past(stored: Mapping[str, Any], job: Job) -> None:
 
 
 def check_worlds(record: Record, job: Job) -> None:
-    for number, (facts, world) in enumerate(zip(record.tasks, job.worlds, strict=False), 1):
+    begun = record.tasks[: record.stages[-1].task + 1] if record.stages else []
+    if not all(map(alike, record.probes[: len(begun)], probes(job))):
+        raise SettingError(
+            "your world, network or fitness function behaves differently than when the job began; "
+            "undo the change, or start a new job"
+        )
+    for number, (facts, world) in enumerate(zip(begun, job.worlds, strict=False), 1):
         if facts.digest != getattr(world, "digest", None):
             raise SettingError(
                 f"the map of task {number} has changed since the job began; set world.path to the old one"
@@ -114,9 +124,9 @@ def progress_in(folder: Path, job: Job) -> Progress:
         return first_progress(job)
     record = progress.record
     check_worlds(record, job)
-    if [facts.length for facts in record.tasks] == job.lengths:
+    if [facts.length for facts in record.tasks] == job.lengths and record.settings["case"] == job.settings["case"]:
         return progress
-    record.settings, record.tasks, record.finished = job.settings, task_facts(job), False
+    record.settings, record.tasks, record.probes, record.finished = job.settings, task_facts(job), probes(job), False
     for stage in record.stages:
         if added := job.lengths[stage.task] - stage.curves.shape[1]:
             if len(record.stages) > 1:

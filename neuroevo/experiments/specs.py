@@ -1,5 +1,7 @@
 """Specs: the data, `{"_target_": "module.name", **settings}`, that stands for an object in configs and on disk."""
 
+import ast
+import contextlib
 import dataclasses
 import difflib
 import functools
@@ -11,9 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from neuroevo.core import cache
 from neuroevo.core.errors import SettingError
 from neuroevo.experiments import catalog
 
+LITERAL = "python:"
 NOT_REBUILDABLE = "_object_"
 """In place of `_target_`, marks an object that was made in Python and cannot be made again from data."""
 
@@ -34,8 +38,8 @@ def as_factory(group: str, given: Any, *, nested_are_functions: bool = False) ->
         settings = catalog.spec(group, settings.pop("name")) | settings
     target, positional = locate(group, settings.pop("_target_")), settings.pop("_args_", [])
     settings.pop("_partial_", None)
-    # A null leaves the default to the target, or to the world.
-    settings = {key: value for key, value in settings.items() if value is not None}
+    if is_ours(target):  # where a null leaves the default to the target, or to the world
+        settings = {key: value for key, value in settings.items() if value is not None}
     check_keywords(group, target, settings)
     build = functools.partial(_nested, group, functions=nested_are_functions)
     keywords = {key: build(value) for key, value in settings.items()}
@@ -48,7 +52,7 @@ def _nested(group: str, value: Any, *, functions: bool) -> Any:
         return factory if functions or value.get("_partial_") else factory()
     if isinstance(value, list):
         return [_nested(group, item, functions=functions) for item in value]
-    return value
+    return restored(value)
 
 
 def locate(group: str, target: str) -> Callable[..., Any]:
@@ -63,6 +67,12 @@ def locate(group: str, target: str) -> Callable[..., Any]:
 
 def accepts(target: Callable[..., Any], keyword: str) -> bool:
     return keyword in _parameters(target)
+
+
+def differs_from_default(target: Callable[..., Any], keyword: str, value: Any) -> bool:
+    parameter = _parameters(target).get(keyword)
+    has_default = parameter is not None and parameter.default is not parameter.empty
+    return has_default and describe(parameter.default) != describe(value)  # type: ignore[union-attr]
 
 
 def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
@@ -94,26 +104,74 @@ def unknown_setting(name: str, known: list[str]) -> str:
     return f"there is no setting {name}; choose from {', '.join(known) or 'none'}"
 
 
-def describe(value: Any) -> Any:
-    """The plain data for a value: the inverse of `as_factory`, as far as one exists."""
+def describe(value: Any, *, exact: bool = False) -> Any:
+    """The plain data for a value: the inverse of `as_factory`, as far as one exists.
+
+    Our own classes take a list for a tuple. The settings of anyone else's are `exact`.
+    """
+    inner = functools.partial(describe, exact=exact)
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, Mapping):
-        return {str(key): describe(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [describe(item) for item in value]
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        return {key: inner(item) for key, item in value.items()}
+    if isinstance(value, list) or (isinstance(value, tuple) and not exact):
+        return [inner(item) for item in value]
     if isinstance(value, functools.partial):
-        positional = {"_args_": describe(value.args)} if value.args else {}
-        return describe(value.func) | positional | describe(value.keywords)
+        settings = {"_args_": list(value.args)} if value.args else {}
+        return describe(value.func) | describe(settings | value.keywords, exact=not is_ours(value.func))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return describe(as_factory("", value))
     if inspect.isclass(value) or inspect.isfunction(value):
-        return {"_target_": f"{value.__module__}.{value.__qualname__}"}
-    return {NOT_REBUILDABLE: f"{type(value).__module__}.{type(value).__qualname__}"}
+        name = f"{value.__module__}.{value.__qualname__}"
+        importable = "<" not in name  # as in <lambda> and <locals>
+        return {"_target_": name} if importable else {NOT_REBUILDABLE: name, "contents": cache.key(_contents(value, 4))}
+    with contextlib.suppress(ValueError, SyntaxError):
+        if isinstance(value, tuple | dict) and ast.literal_eval(repr(value)) == value:
+            return f"{LITERAL}{value!r}"
+    name = f"{type(value).__module__}.{type(value).__qualname__}"
+    return {NOT_REBUILDABLE: name, "contents": cache.key(_contents(value, depth=4))}
+
+
+def restored(value: Any) -> Any:
+    """Undoes what `describe` did to tuples, and to dicts whose keys are not text."""
+    if isinstance(value, str) and value.startswith(LITERAL):
+        try:
+            return ast.literal_eval(value.removeprefix(LITERAL))
+        except (ValueError, SyntaxError):
+            raise SettingError(f"{value!r} is no Python literal; write one such as {LITERAL}(0, 1)") from None
+    if type(value) is dict:
+        return {key: restored(item) for key, item in value.items()}
+    return [restored(item) for item in value] if type(value) is list else value
+
+
+def _contents(value: Any, depth: int) -> Any:
+    """Enough of an object to tell it from another of its class. A module's parameters are evolved, so they are not."""
+    if inspect.isclass(value) or inspect.ismodule(value):
+        return value.__name__
+    if inspect.isfunction(value):
+        cells = [cell.cell_contents for cell in value.__closure__ or ()] if depth else []
+        return _contents([value.__code__, value.__defaults__, cells], max(depth - 1, 0))
+    if inspect.iscode(value):
+        return value.co_code, value.co_names, _contents(value.co_consts, depth)
+    if hasattr(value, "named_buffers"):
+        return repr(value), _contents(dict(value.named_buffers()), depth)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, Mapping | list | tuple):
+        return [_contents(item, depth) for item in (value.items() if isinstance(value, Mapping) else value)]
+    attributes = getattr(value, "__dict__", {}) if depth else {}
+    lazy = {name for name in attributes if isinstance(getattr(type(value), name, None), functools.cached_property)}
+    return [(name, _contents(item, depth - 1)) for name, item in attributes.items() if name not in lazy]
+
+
+def is_ours(target: Any) -> bool:
+    return str(getattr(target, "__module__", "")).startswith("neuroevo.")
 
 
 def values_under(key: str, data: Any) -> Iterator[Any]:

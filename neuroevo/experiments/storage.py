@@ -4,7 +4,7 @@ import dataclasses
 import json
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -97,6 +97,13 @@ def load_progress(folder: Path) -> Progress:
         )
         record = load_record(folder) if _header(arrays)["finished"] else _record(arrays, arrays)
     return Progress(record, state, carried)
+
+
+def tasks_begun(folder: Path) -> int | None:
+    """How many tasks the checkpoint holds any play of, or None if it cannot tell."""
+    with suppress(NeuroevoError), _arrays(folder / CHECKPOINT) as arrays:
+        return max((stage["task"] + 1 for stage in _header(arrays)["stages"]), default=None)
+    return None
 
 
 def _prefix(stage: Stage) -> str:

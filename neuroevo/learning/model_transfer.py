@@ -24,7 +24,7 @@ from neuroevo.learning.frontier import (
     tries_needed,
 )
 from neuroevo.learning.learner import Lesson, SingleLearner, close_episode, count_backups
-from neuroevo.learning.world_model import NOTES, Arrival, Model, forget_task, observe, plan
+from neuroevo.learning.world_model import NOTES, Arrival, Model, doubt_blocked_moves, forget_task, observe, plan
 from neuroevo.methods.base import Block, State, Task
 from neuroevo.methods.tables import Outcomes, table_of
 from neuroevo.worlds.table import Table, draw_start, draw_step
@@ -88,6 +88,8 @@ def _first_aim(model: Model, search: Search, start: Any, discount: float, episod
     notes = model.notes[0]
     # Noise never leaves everything known, so there a shrinking share of the episodes explores.
     rests = notes.noisy and notes.has_goal and episode % max(1, episode // 100) > 0
+    if notes.explored_from == start and not notes.has_goal and int(math.sqrt(episode)) ** 2 == episode:
+        doubt_blocked_moves(model)  # now and then, since with no goal anywhere one of them may have failed by chance
     if rests or notes.explored_from == start:
         return Aim.NOTHING.value, 0
     measure_depths(model, search, start)

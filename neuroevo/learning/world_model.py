@@ -111,6 +111,15 @@ def _assume_ending(model: Model, last_state: Any, reward: Any) -> None:
 
 
 @kernel
+def doubt_blocked_moves(model: Model) -> None:
+    """Count the actions that have only ever stayed put as not yet tried in this task."""
+    for state, action in np.ndindex(model.tries.shape):
+        if model.seen.successors[state, action, 0] == state:
+            model.tries[state, action] = 0
+    model.notes[0].explored_from = -1
+
+
+@kernel
 def _take_stock(model: Model, least_hope: float) -> float:
     """Update the notes on rewards. Returns the worst reward seen, or 0."""
     seen, notes = model.seen, model.notes[0]

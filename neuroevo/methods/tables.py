@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map
 
 from neuroevo.core.kernels import allocating_kernel, kernel
 from neuroevo.core.streams import Purpose, open_stream
 from neuroevo.core.world import Outcome, World
-from neuroevo.engine.vmap import mapped
+from neuroevo.engine.rows import OverRows
 from neuroevo.methods.base import FRESH_EPISODES, Assessment, Method, Task
 from neuroevo.methods.policies import expected_outcome, greedy_episode
 from neuroevo.worlds.table import Table, draw_start
@@ -37,7 +38,9 @@ class Outcomes(NamedTuple):
         shape = self.steps.shape
         outcome = Outcome(*(torch.from_numpy(array.ravel()) for array in self))
         written_for_one = task.fitness != task.world.fitness and self.steps.size
-        fitness = mapped(task.fitness)(outcome) if written_for_one else task.world.fitness(outcome)
+        fitness = (
+            OverRows(task.fitness)(tree_map(torch.clone, outcome)) if written_for_one else task.world.fitness(outcome)
+        )
         solved = task.world.solved(outcome)
         flags = np.zeros(shape, np.bool_) if solved is None else solved.numpy().reshape(shape)
         return fitness.numpy().astype(np.float32, copy=False).reshape(shape), flags
@@ -54,7 +57,7 @@ class TabularMethod(Method):
         return (
             None
             if isinstance(world, TabularWorld)
-            else "needs a finite world, with discrete actions and a state of a few whole numbers"
+            else "needs a finite world: discrete actions, a small integer state, and no randomness but `noise`"
         )
 
     def shape(self, world: World) -> str:

@@ -16,7 +16,7 @@ from neuroevo.experiments.record import CONDITIONS, SCRATCH, Record, Stage, Task
 from neuroevo.reporting.samples import PLANS, Samples, played_stages, pooled, samples, success_flag
 from neuroevo.reporting.wording import flat_settings, printable
 
-NO_RESULTS = "It has no results and no checkpoint: it failed at once, or has only just started."
+NO_RESULTS = "It has no results and no checkpoint: it has not started, or stopped in its first seconds."
 
 
 class Played(NamedTuple):

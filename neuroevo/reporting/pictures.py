@@ -47,6 +47,7 @@ class GridPictures:
         ranks = np.unique(best, return_inverse=True)[1]
         shades = np.add(FLOOR, np.outer(ranks / max(ranks.max(), 1), np.subtract(HIGH, FLOOR))).astype(np.uint8)
         shown = self._shown(best)
+        shown = shown[np.isfinite(best[shown])]  # minus infinity stands for "never tried"
         colours = self._floor.copy()
         colours[shown] = shades[shown]
         image = self._painted(colours, shown)

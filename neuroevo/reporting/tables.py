@@ -165,7 +165,8 @@ def _verdict(record: Record, found: dict[tuple[int, str], Samples], tasks: list[
         claim = f"Continual is {'faster' if good * difference.mean > 0 else 'slower'} than scratch"
     else:
         claim = f"Continual and scratch do not {'clearly ' * (record.unit != PLANS)}differ"
-    verdict = f"{claim}: {figures}" + (f", effect size {bracketed(size)}." if np.isfinite(size.mean) else ".")
+    figures += f", a difference of {bracketed(difference)}" * (record.unit != PLANS)
+    verdict = f"{claim}: {figures}" + (f", effect size {size.mean:.2f}." if np.isfinite(size.mean) else ".")
     if len(tasks) > 1 and record.runs > 1:
         each = [effect(pair[0], pair[1], len(tasks)).difference for pair in pairs]
         signs = [np.sign(good * task.mean) for task in each if task.excludes_zero]

@@ -97,6 +97,8 @@ def key_to_the_ranking(comparison: Comparison) -> str:
     if any(comparison.by_steps(entry) and entry.unit == PLANS for entry in entries):
         key.append("Planners read the world's model, and so take no steps.")
     if len(comparison.sections) < len(comparison.problems):
-        key.append("No two jobs solve the same problem, so the order also shows which problem is easier.")
+        key.append(
+            "No two jobs solve the same problem, so each is on its own scale, and one without an optimum has no rank."
+        )
     corrected = f", for transfer corrected for {comparison.comparisons} comparisons" * (comparison.comparisons > 1)
     return " ".join([*key, f"± is a 95% interval across runs{corrected}."])

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
-from neuroevo.engine.agent import Agent
 from neuroevo.engine.purity import python_state
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
@@ -80,7 +79,7 @@ class TabulatedWorld(TabularWorld):
 def _learning_defaults(table: Table, step_limit: int) -> dict[str, Any]:
     defaults = {"episodes": min(max(500, 20 * table.states), 50_000)}
     if not table.rewards.any(where=~table.endings):  # only a long random walk finds the first reward
-        defaults["q_learning.max_steps"] = max(step_limit, min(100 * table.states, 10_000))
+        defaults["max_steps"] = max(step_limit, min(100 * table.states, 10_000))
     return defaults
 
 
@@ -140,11 +139,11 @@ def _first_state(world: World) -> State:
 
 def _explored(world: World, numbering: Numbering) -> tuple[np.ndarray, np.ndarray, Transitions]:
     """A world that keeps state in Python, or draws its own random numbers, is more than its table."""
-    witness, explorer = Agent(nn.Linear(1, 1), world), Explorer(world, numbering)
-    before = python_state(witness), torch.get_rng_state().numpy().tobytes()
+    explorer = Explorer(world, numbering)
+    before = python_state(world), torch.get_rng_state().numpy().tobytes()
     starts, chances = explorer.starts()
     transitions = explorer.transitions(starts)
-    if before != (python_state(witness), torch.get_rng_state().numpy().tobytes()):
+    if before != (python_state(world), torch.get_rng_state().numpy().tobytes()):
         raise NotTabularError
     return starts, chances, transitions
 

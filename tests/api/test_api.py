@@ -1,3 +1,5 @@
+import functools
+import random
 import runpy
 import subprocess
 import sys
@@ -189,3 +191,76 @@ def test_a_tabular_method_on_a_partly_hidden_world_says_that_it_sees_more(caplog
     assert not caplog.text
     Job(world="tmaze", method="q_learning")
     assert "whole state" in caplog.text
+
+
+class Prizes(Ladder):
+    def __init__(self, top=4, prizes=None, at=(0, 0), bonus=1.0):
+        self.top, self.prizes, self.at, self.bonus = top, prizes, at, bonus
+
+    def fitness(self, outcome):
+        return outcome.total_reward + float(self.prizes[self.at]) + (self.bonus or 0)
+
+
+def test_a_resumed_job_has_the_very_settings_that_its_own_world_was_given(tmp_path):
+    world = functools.partial(Prizes, prizes={(0, 1): 50}, bonus=None)
+    neuroevo.evolve(world=world, case=[{"at": (0, 1)}], runs=1, generations=3, output=tmp_path)
+    assert neuroevo.resume(tmp_path, generations=5, trust=__name__).curves()["best_fitness"].tolist() == [[46] * 5]
+
+
+def test_an_object_must_be_passed_again_as_it_was(tmp_path):
+    neuroevo.evolve(world=Ladder(3), runs=1, generations=2, output=tmp_path)
+    with pytest.raises(SettingError, match="cannot become"):
+        neuroevo.resume(tmp_path, world=Ladder(9), generations=3)
+    assert neuroevo.resume(tmp_path, world=Ladder(3), generations=3).record.finished
+
+
+def test_tasks_that_differ_deep_in_an_array_get_their_own_worlds():
+    prizes = np.zeros((2, 40, 40))
+    prizes[1, 20, 20] = 7
+    results = neuroevo.evolve(world=Prizes, case=[{"prizes": each, "at": (20, 20)} for each in prizes], **SMALL)
+    assert [results.measures(task)["best_fitness"][0] for task in (0, 1)] == [-3, 4]
+
+
+def test_an_added_task_that_fails_can_be_mended_or_dropped(tmp_path):
+    world, task = functools.partial(Prizes, prizes={(0, 0): 0}), {"bonus": 1.0}
+    neuroevo.evolve(world=world, case=[task], **SMALL, output=tmp_path)
+    for mended in ([task], [task, {"bonus": 2.0}]):
+        with pytest.raises(NeuroevoError, match="NaN"):
+            neuroevo.resume(tmp_path, case=[task, {"bonus": float("nan")}], trust=__name__)
+        neuroevo.resume(tmp_path, case=mended, trust=__name__)
+        assert neuroevo.load(tmp_path, trust=__name__).measures()["best_fitness"][0] == len(mended) - 4
+
+
+def test_a_job_does_not_go_on_with_edited_code(tmp_path, monkeypatch):
+    neuroevo.evolve(world=Ladder, runs=1, generations=2, output=tmp_path)
+    monkeypatch.setattr(Ladder, "fitness", lambda self, outcome: 2 * outcome.total_reward)
+    with pytest.raises(SettingError, match="behaves differently"):
+        neuroevo.resume(tmp_path, generations=3, trust=__name__)
+
+
+def test_jobs_with_different_lambdas_are_not_pooled(command, tmp_path):
+    for seed, fitness in enumerate((lambda outcome: -outcome.steps, lambda outcome: 100 * outcome.steps)):
+        neuroevo.evolve(fitness=fitness, seed=seed, **SMALL, output=tmp_path / str(seed))
+    assert "pooled" not in command("report", ".")
+
+
+def test_random_numbers_in_a_constructor_follow_the_seed():
+    def lottery():
+        return Prizes(prizes={(0, 0): torch.rand(()) + np.random.rand() + random.random()})  # noqa: NPY002
+
+    first, again, other = (neuroevo.evolve(world=lottery, seed=seed, **SMALL).curves().tobytes() for seed in (0, 0, 1))
+    assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ({"step": lambda self, state, action, noise: (state, 0, False, False, {})}, "must return .state, reward"),
+        ({"fitness": lambda self, outcome: None}, "returned None"),
+        ({"defaults": {"generation": 3}}, "did you mean generations"),
+    ],
+)
+def test_a_common_mistake_in_a_world_gets_a_message_and_no_folder(attributes, message, tmp_path):
+    with pytest.raises(SettingError, match=message):
+        neuroevo.evolve(world=type("Mistaken", (Ladder,), attributes), output=tmp_path / "job")
+    assert not list(tmp_path.iterdir())

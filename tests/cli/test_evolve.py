@@ -78,6 +78,8 @@ def test_seed_zero_is_a_seed_and_launches_in_one_second_get_their_own_folders(co
         ("genome.low=5", "below genome.high"),
         ("method.mutation_kind=gaussian", "genome=real"),
         ("net=elman,mlp", "add -m"),
+        ("case=A world.goal=3", "every task sets its own"),
+        ("hydra.sweep.dir=x", "add -m"),
         ("engine=fast", "auto, fused, torch"),
         ("device=cuda:99", "use device=cpu"),
         ("method=q_learning world=cartpole", "use one of cem, cmaes"),

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from folders import EVOLVE, ROOT, contents, files, logged, results
 
 from neuroevo.api import output
+from neuroevo.controllers.networks import Elman
 from neuroevo.experiments import catalog, protocol, storage
 from neuroevo.reporting.tensorboard import Board
 
@@ -192,6 +194,8 @@ def test_a_saved_state_that_does_not_fit_is_refused(command, change, message):
 def test_stored_samples_still_open_replay_and_resume(command, sample):
     shutil.copytree(ROOT / "tests" / "samples" / sample, "job")
     stored = storage.load_record(Path("job"))
+    if stored.finished:
+        Elman(4, 2, 6, "sigmoid", bias=False).load_state_dict(torch.load("job/best.pt", weights_only=True))
     command("report", "job")
     command("replay", "job", "task=1")
     command("evolve", "resume=job", "case.repeat=2")

@@ -76,7 +76,12 @@ def contest(engine, runs, population, episodes):
 def plain_episode(agent, weights, seed):
     """Gymnasium's own loop: (return, steps)."""
     environment, named = agent.world.recipe.make(), unflatten(agent.controller, torch.from_numpy(weights))
-    (observation, _), memory, rewards, over = environment.reset(seed=seed), agent.initial_memory(), [], False
+    (observation, _), memory, rewards, over = (
+        environment.reset(seed=seed),
+        agent.initial_memory(dict(agent.controller.named_parameters())),
+        [],
+        False,
+    )
     while not over:
         seen = torch.tensor(spaces.flatten(environment.observation_space, observation), dtype=torch.float32)
         action, memory = agent.act(named, seen, memory)

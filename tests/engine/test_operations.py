@@ -43,7 +43,7 @@ class Probe(World):
 def assert_compiles_faithfully(function, size):
     engine = FusedEngine(Agent(nn.Linear(1, 1), Probe(function, size)), Real())
     draws = draw_episodes(run_keys(1, SAMPLES), 0, 0, 1, size)
-    moments = engine.last_moments(np.zeros((SAMPLES, 1, 2), np.float32), draws)
+    moments = engine.endings(np.zeros((SAMPLES, 1, 2), np.float32), draws)
     for noise, moment in zip(draws.starts[:, 0], moments, strict=True):
         position = size
         for index, expected in enumerate(function(8 * torch.from_numpy(noise) - 4)):

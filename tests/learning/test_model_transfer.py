@@ -71,3 +71,9 @@ def test_cannot_tell_two_goals_apart_before_it_has_found_one():
         return played(method=method, world={"name": "sutton_maze", "goal": goal}, runs=10, episodes=5).stages[0]
 
     assert np.array_equal(first_steps([0, 8]).solutions, first_steps([5, 8]).solutions)
+
+
+def test_a_pit_that_holds_it_once_is_not_taken_for_a_wall_for_good(tmp_path):
+    (tmp_path / "map").write_text("S..#....\n.#.#.##.\n.#.~..#.\n.*##.#.G\n")
+    record = played(world={"name": "map", "path": tmp_path / "map"}, method="model_transfer", runs=30, episodes=300)
+    assert (measured(record)["best_return"] > -20).all()

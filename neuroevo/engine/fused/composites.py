@@ -49,9 +49,23 @@ def _pow(base: Any, exponent: Any) -> Tensor:
     if not torch.result_type(base, exponent).is_floating_point:
         raise UntraceableError("pow of integers")
     base, exponent = _floats(base), _floats(exponent)
-    size = torch.where(exponent == 0, 1.0, torch.exp(exponent * torch.log(base.abs())))
-    negative = torch.where(exponent == exponent.floor(), torch.where(exponent % 2 == 0, size, -size), math.nan)
-    return torch.where(base < 0, negative, size)
+    size = torch.exp(exponent * torch.log(base.abs()))
+    # Small whole exponents go by squaring, so that 2.0**k is exact and may be rounded down.
+    count, square, product = exponent.abs().nan_to_num(0).clamp(max=256).int(), base.abs(), torch.ones_like(size)
+    for bit in range(8):
+        product, square = torch.where(count & 1 << bit != 0, product * square, product), square * square
+    whole = exponent == exponent.floor()
+    size = torch.where(whole & (count < 256), torch.where(exponent < 0, 1 / product, product), size)
+    return torch.where(base < 0, torch.where(whole, torch.where(exponent % 2 == 0, size, -size), math.nan), size)
+
+
+def _logarithm(base: float) -> Callable[[Tensor], Tensor]:
+    def logarithm(x: Tensor) -> Tensor:
+        """Exact at the powers of the base."""
+        value = torch.log(x) / math.log(base)
+        return torch.where(base ** value.round() == x, value.round(), value)
+
+    return logarithm
 
 
 def _gelu(x: Tensor, approximate: str = "none") -> Tensor:
@@ -224,10 +238,10 @@ COMPOSITES: dict[str, Callable[..., Any]] = {
     "bitwise_not": lambda x: x ^ (True if x.dtype == torch.bool else -1),
     # Elementary functions
     "log1p": _log1p,
-    "log2": lambda x: torch.log(x) / math.log(2),
-    "log10": lambda x: torch.log(x) / math.log(10),
+    "log2": _logarithm(2.0),
+    "log10": _logarithm(10.0),
     "expm1": _expm1,
-    "exp2": lambda x: torch.exp(x * math.log(2)),
+    "exp2": lambda x: 2.0**x,
     "erf": _erf,
     "tan": lambda x: torch.sin(x) / torch.cos(x),
     "atan": lambda x: torch.atan2(x, torch.tensor(1.0)),

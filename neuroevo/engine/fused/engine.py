@@ -29,7 +29,7 @@ _checked: set[int] = set()
 
 
 class FusedEngine(Engine):
-    """Raises `UntraceableError` if the agent cannot be compiled."""
+    """Raises `UntraceableError`, or whatever the code did while it was traced, if the agent cannot be compiled."""
 
     name = "fused"
     threaded = True
@@ -70,15 +70,15 @@ class FusedEngine(Engine):
             play((0, jobs))
         self._seconds_a_job = (time.perf_counter() - began) * max(parts, 1) / max(jobs, 1)
 
-    def last_moments(self, genomes: np.ndarray, draws: Draws) -> np.ndarray:
-        """float64 (jobs, words): the leaves of each episode's last `Moment`, flattened."""
-        leaves = tree_leaves(self.agent.start(torch.from_numpy(draws.starts[0, 0])))
-        is_float = np.concatenate([np.full(leaf.numel(), leaf.is_floating_point()) for leaf in leaves])
+    def endings(self, genomes: np.ndarray, draws: Draws) -> np.ndarray:
+        """float64 (jobs, words): the leaves of each episode's last `Moment`, flattened, and then its verdict."""
+        first = next(self.episode(np.zeros(self.agent.genes, np.float32), 0))
+        is_float = np.concatenate([np.full(leaf.numel(), leaf.is_floating_point()) for leaf in tree_leaves(first)])
         verdicts = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
         words = np.empty((len(is_float), verdicts[0].size), np.int32)
         self.fill_verdicts(genomes, draws, verdicts, words)
         with np.errstate(invalid="ignore"):
-            return np.where(is_float, words.T.view(np.float32), words.T)
+            return np.c_[np.where(is_float, words.T.view(np.float32), words.T), verdicts.reshape(4, -1).T]
 
     def _check_against_torch(self) -> None:
         """The last defence against a value that was baked in unseen. A minority may differ, at a threshold."""
@@ -91,10 +91,11 @@ class FusedEngine(Engine):
         genomes = self.codec.encode(weights)
         draws = draw_episodes(run_keys(0, CHECKED_EPISODES), 0, Purpose.EPISODES, 1, self.agent.world.reset_noise)
         agreed = 0
-        for run, fused in enumerate(short.last_moments(genomes, draws)):
+        for run, fused in enumerate(short.endings(genomes, draws)):
             inputs = torch.from_numpy(self.codec.decode(genomes[run, 0])), torch.from_numpy(draws.starts[run, 0])
             episode = itertools.islice(self.agent.episode(*inputs, int(draws.keys[run, 0])), steps + 1)
-            eager = np.concatenate([leaf.double().numpy().ravel() for leaf in tree_leaves(deque(episode, 1)[0])])
+            last = deque(episode, maxlen=1)[0]
+            eager = np.concatenate([x.double().numpy().ravel() for x in tree_leaves((last, self.agent.judge(last)))])
             agreed += np.allclose(fused, eager, rtol=1e-2, atol=1e-3, equal_nan=True)
         if agreed < CHECKED_EPISODES - 1:
             raise UntraceableError("this code: its compiled episodes differ from torch's")

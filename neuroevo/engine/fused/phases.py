@@ -12,7 +12,6 @@ from neuroevo.engine.agent import Agent, Moment
 from neuroevo.engine.fused.guard import Guard
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
 from neuroevo.engine.fused.tracer import TRACED_DTYPES, Tracer
-from neuroevo.engine.purity import python_state
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import flatten, unflatten
 
@@ -33,11 +32,11 @@ class Slots(NamedTuple):
 
 def trace_agent(agent: Agent, codec: Quantised | Real) -> tuple[Program, Slots]:
     """Traces twice, from different values: a value that leaked into Python unseen then shows as a difference."""
-    agent.start(torch.full((agent.world.reset_noise,), 0.5))  # reset may build things lazily
-    before = python_state(agent)
+    agent.world.reset(torch.full((agent.world.reset_noise,), 0.5))  # it may build things lazily
+    before = agent.python_state()
     first, second = _Phases(agent, codec, 0.25), _Phases(agent, codec, 0.75)
     same = first.program.functions == second.program.functions and first.program.constants == second.program.constants
-    if not same or python_state(agent) != before:
+    if not same or agent.python_state() != before:
         raise UntraceableError("code that keeps state or draws random numbers in Python")
     return first.program, first.slots
 
@@ -48,7 +47,9 @@ class _Phases:
         self.agent, self.program, world = agent, Program(), agent.world
         self.sample_start, self.sample_noise = (torch.full((n,), sample) for n in (world.reset_noise, world.step_noise))
         self.sample_weights = torch.full_like(flatten(agent.controller), sample - 0.5, dtype=torch.float32)
-        self.sample_moment = tree_map(torch.clone, agent.start(self.sample_start))
+        first = agent.start(unflatten(agent.controller, self.sample_weights), self.sample_start)
+        steps = torch.tensor(max(1, round((sample + 0.25) * world.step_limit)))
+        self.sample_moment = tree_map(torch.clone, first._replace(total_reward=torch.tensor(sample), steps=steps))
         if unsupported := [x.dtype for x in tree_leaves(self.sample_moment) if x.dtype not in TRACED_DTYPES]:
             raise UntraceableError(f"a state or memory in {unsupported[0]} (use float32, int64, int32 or bool)")
 
@@ -81,7 +82,12 @@ class _Phases:
         return program.apply(operation, self.genome[:, None], places, *scale, in_memory=True).ravel()
 
     def trace_start(self) -> None:
-        moment = self.run(self.agent.start, self.fresh, (self.sample_start, self.start_noise))
+        moment = self.run(
+            lambda weights, noise: self.agent.start(unflatten(self.agent.controller, weights), noise),
+            self.fresh,
+            (self.sample_weights, self.weights),
+            (self.sample_start, self.start_noise),
+        )
         self.assign(self.fresh, self.moment_ids(moment))
         self.program.store(self.active, self.program.apply("ior", self.active, self.fresh))
         self.program.store(self.fresh, self.program.literal(0))
@@ -120,7 +126,7 @@ class _Phases:
                 ids = ids[tensor.numel() :]
         with torch.no_grad(), Guard(tracer) as guard, tracer:
             result = function(*arguments)
-        guard.check_current(result)
+        guard.picks.check_use(result)
         if tracer.faults:
             fault = program.fold("ior", np.concatenate([np.ravel(ids) for ids in tracer.faults]))
             program.store(self.fault, program.apply("ior", self.fault, program.apply("iand", lanes, fault)))

@@ -88,7 +88,8 @@ def _divide(call: Call) -> Ids:
 def _compare(call: Call) -> Ids:
     dtype = torch.result_type(*call.args)
     operation = "compare" if dtype.is_floating_point else "icompare", COMPARISONS[call.name]
-    return call.program.apply(operation, *(call.ids(argument, dtype) for argument in call.args))
+    truth = call.program.apply(operation, *(call.ids(argument, dtype) for argument in call.args))
+    return call.program.apply("to_float", truth) if call.result.is_floating_point() else truth  # as in x.gt_(0)
 
 
 def _where(call: Call) -> Ids:

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from neuroevo.engine.aliasing import storage_of
 from neuroevo.engine.fused.composites import COMPOSITES
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
 from neuroevo.engine.fused.rules import RULES, Call
@@ -23,10 +24,7 @@ IGNORE_VALUES = {f"{kind}_like" for kind in ("zeros", "ones", "full", "empty")} 
 }
 UNMARKED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_chunk"}
 READ_BY_PYTHON = {"_local_scalar_dense", "is_nonzero", "equal", "allclose"}
-
-
-def storage_of(tensor: Tensor) -> int:
-    return tensor.untyped_storage()._cdata
+READS_A_VALUE = "Python code that reads a tensor's value, as `if` and .item() do (use torch.where)"
 
 
 class Tracer(TorchDispatchMode):
@@ -34,7 +32,6 @@ class Tracer(TorchDispatchMode):
         super().__init__()
         self.program = program
         self.faults: list[Ids] = []  # true in a lane where torch would raise, or needs more than 32 bits
-        self.changes: dict[int, int] = {}  # how often each storage was written in place
         self._shadows: dict[int, tuple[Tensor, Ids]] = {}  # holding the tensor keeps its address from being reused
         self._own: dict[int, Tensor] = {}  # made during the trace, and so safe to change
 
@@ -95,11 +92,10 @@ class Tracer(TorchDispatchMode):
         if in_place:
             if "out" in kwargs or storage_of(args[0]) not in self._own:
                 raise UntraceableError(f"{name} on a tensor that outlives the step (return it as state or memory)")
-            self.changes[storage_of(args[0])] = self.changes.get(storage_of(args[0]), 0) + 1
             name = f"__{name[3:]}" if name.startswith("__i") else name.removesuffix("_")
         traced = name not in IGNORE_VALUES and any(map(self.traced, tree_leaves((args, kwargs))))
         if traced and name in READ_BY_PYTHON:
-            raise UntraceableError("Python code that reads a tensor's value, as `if` and .item() do (use torch.where)")
+            raise UntraceableError(READS_A_VALUE)
         if traced and name in COMPOSITES:
             with self:
                 result = COMPOSITES[name](*args, **kwargs)

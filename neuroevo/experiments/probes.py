@@ -1,0 +1,45 @@
+"""A few numbers that show how a job's own code behaves, so that a later edit of it does not go unnoticed."""
+
+import itertools
+
+import numpy as np
+import torch
+from torch import nn
+from torch.utils._pytree import tree_leaves
+
+from neuroevo.controllers.actions import output_size
+from neuroevo.core.streams import seeded_globals
+from neuroevo.engine.agent import Agent
+from neuroevo.experiments.job import Job
+from neuroevo.worlds.gym import GymWorld
+
+EPISODES, STEPS = 3, 12
+"""Short enough that another processor's rounding does not grow."""
+
+
+def probes(job: Job) -> list[list[float]]:
+    """One for each task. Tasks that share a world share it."""
+    indices = {id(world): index for index, world in enumerate(job.worlds)}
+    found = {world: _probe(job, index) for world, index in indices.items()}
+    return [found[id(world)] for world in job.worlds]
+
+
+def _probe(job: Job, index: int) -> list[float]:
+    """The states, rewards and verdicts of some fixed episodes. Empty if the task runs only our own code."""
+    task = job.outline(index)
+    world = task.world
+    if not job.has_own_code or isinstance(world, GymWorld):
+        return []
+    generator, found = np.random.default_rng(0), []
+    with seeded_globals(0):
+        agent = task.agent or Agent(nn.Linear(world.observation_size, output_size(world.actions)), world, task.fitness)
+        for key in range(EPISODES):
+            weights = torch.from_numpy(generator.uniform(-1, 1, agent.genes) / agent.genes**0.25).float()
+            noise = torch.from_numpy(generator.uniform(0.01, 0.99, world.reset_noise)).float()
+            moments = list(itertools.islice(agent.episode(weights, noise, key), STEPS + 1))
+            found += [sum(float(x.sum()) for x in tree_leaves(moments[-1].state)), *agent.judge(moments[-1]).tolist()]
+    return np.nan_to_num(found).tolist()
+
+
+def alike(one: list[float], other: list[float]) -> bool:
+    return len(one) == len(other) and np.allclose(one, other, rtol=1e-3, atol=1e-4)
