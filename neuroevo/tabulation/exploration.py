@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
 
 from neuroevo.core.world import State, World
+from neuroevo.engine.agent import checked_step
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.noise_cells import Decisions, NotTabularError, as_noise, noise_cells
 
@@ -133,7 +134,9 @@ class Explorer:
         return self.numbering.row(state), trail
 
     def _step(self, row: Tensor, action: Tensor, noise: Tensor) -> tuple[Tensor, ...]:
-        (state, reward, terminated), trail = _followed(self.world.step, self.numbering.state(row), action, noise)
+        (state, reward, terminated), trail = _followed(
+            checked_step, self.world, self.numbering.state(row), action, noise
+        )
         reward = torch.as_tensor(reward).float() + 0.0  # which turns -0.0 into 0.0
         return self.numbering.row(state), reward, torch.as_tensor(terminated).bool(), trail
 
