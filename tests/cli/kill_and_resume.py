@@ -3,10 +3,11 @@
 Each attempt is a fork of this process, which has loaded torch and the kernels once for all.
 """
 
+import itertools
 import os
 import random
 import signal
-import time
+import threading
 from pathlib import Path
 
 import torch
@@ -19,23 +20,29 @@ torch.set_num_threads(1)
 output.CHECKPOINT_SECONDS, output.CHECKPOINT_SHARE, protocol.SEGMENT_SECONDS = 0, 1, 0
 moments = random.Random(0)
 
+
+def play_until_killed(folder, job, segment, delay):
+    """The kill lands `delay` seconds after that segment, wherever the process then is, within two more."""
+    killer, played = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL)), itertools.count(1)
+
+    def watch(record):
+        if (count := next(played)) == segment:
+            killer.start()
+        elif count == segment + 2:
+            killer.join()
+
+    output.play_into(folder, job, watch)
+
+
 for name in catalog.names("method"):
     settings = {"method": name, "case": "B", "runs": 2, "generations": 5, "episodes": 5, "threads": 1}
-    results = neuroevo.evolve(**settings, output=Path("whole", name))
-    folder = Path("killed", name)
-    output.claim(folder, results.job.settings)
+    job, folder = neuroevo.evolve(**settings, output=Path("whole", name)).job, Path("killed", name)
+    output.claim(folder, job.settings)
     for _ in range(2):
-        checkpoint = folder / "checkpoint.npz"
-        earlier = checkpoint.exists() and checkpoint.stat().st_mtime_ns
+        moment = moments.randint(1, 5), moments.uniform(0, 0.005)
         if not (child := os.fork()):
-            neuroevo.resume(folder, threads=1)
+            play_until_killed(folder, job, *moment)
             os._exit(0)
-        while not (checkpoint.exists() and checkpoint.stat().st_mtime_ns != earlier):
-            if os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                break
-            time.sleep(0.001)
-        time.sleep(moments.uniform(0, 0.03))
-        os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
     print(name, "finished" if (folder / "results.json").exists() else "unfinished", flush=True)
     neuroevo.resume(folder, threads=1)

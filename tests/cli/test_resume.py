@@ -46,7 +46,7 @@ def stop_after(monkeypatch, segments, number=signal.SIGINT):
 def test_every_method_killed_at_random_moments_and_resumed_equals_an_unbroken_job(tmp_path):
     script = Path(__file__).with_name("kill_and_resume.py")
     said = subprocess.check_output([sys.executable, script], cwd=tmp_path, text=True, timeout=280)
-    assert said.count("unfinished") > len(catalog.names("method")) / 2
+    assert said.count("unfinished") >= len(catalog.names("method")) - 2  # a planner may be done before the kill
     for method in catalog.names("method"):
         assert_same(tmp_path / "killed" / method, tmp_path / "whole" / method)
 

@@ -365,6 +365,7 @@ def spending(outcome):
 SHARED_LAYER = nn.Linear(2, 2)
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
 @pytest.mark.parametrize("engine", ["auto", "torch"])
 @pytest.mark.parametrize(
     ("controller", "world", "fitness"),
