@@ -1,21 +1,15 @@
-"""Makes a job's worlds and controller from what the user gave: a name, a spec, a class or an instance."""
+"""Makes a job's worlds from what the user gave: a name, a spec, a class or an instance."""
 
-import copy
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
-from torch import nn
-
-from neuroevo.controllers.actions import output_size
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import whole
 from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import MAX_STEP_LIMIT, World
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.cases import LENGTH_KEYS
-from neuroevo.experiments.memory import check_weights
 from neuroevo.methods.base import Method
 
 Spec = dict[str, Any]
@@ -25,7 +19,7 @@ def world_factory(given: Any) -> tuple[functools.partial, Spec]:
     """What makes the world from a task's changes, and the spec to store."""
     if not isinstance(given, World) or hasattr(given, "__dataclass_fields__"):
         factory = specs.as_factory("world", given)
-        return factory, _spec_of("world", given, factory)
+        return factory, spec_of("world", given, factory)
 
     def unchanged(**changes: Any) -> World:
         if changes:
@@ -87,40 +81,7 @@ def check_defaults(world: World, method: Method) -> None:
             raise SettingError(f"in {type(world).__name__}.defaults, {specs.unknown_setting(name, sorted(known))}")
 
 
-def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed: int) -> tuple[nn.Module, Spec]:
-    """The world supplies `inputs` and `outputs` to any network that takes them, and `defaults` to built-in ones."""
-    if isinstance(given, nn.Module):
-        return _for_play(copy.deepcopy(given)), specs.describe(given)
-    if isinstance(given, Mapping) and not {"name", "_target_"} & given.keys():
-        given = {"name": defaults["net"], **given}
-    factory = specs.as_factory("net", given)
-    built_in = specs.describe(factory).get("_target_") in catalog.targets("net")
-    if built_in:
-        factory = functools.partial(factory, **_accepted(factory, defaults) | factory.keywords)
-    spec = _spec_of("net", given, factory)
-    sizes = _accepted(factory, {"inputs": world.observation_size, "outputs": output_size(world.actions)})
-    specs.check_complete("net", factory, sizes)
-    if built_in:
-        with torch.device("meta"):
-            check_weights(factory(**sizes))
-    with seeded_globals(seed):  # a module may keep random buffers
-        controller = factory(**sizes)
-    if not isinstance(controller, nn.Module):
-        raise SettingError(f"net must give a torch.nn.Module; got {type(controller).__name__}")
-    return _for_play(controller), spec
-
-
-def _for_play(controller: nn.Module) -> nn.Module:
-    if any(map(nn.parameter.is_lazy, controller.parameters())):
-        raise SettingError("the network has a lazy layer, whose size is not known yet; use nn.Linear(inputs, ...)")
-    return controller.eval().requires_grad_(False).to("cpu", torch.float32)
-
-
-def _accepted(factory: functools.partial, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if specs.accepts(factory, key)}
-
-
-def _spec_of(group: str, given: Any, factory: functools.partial) -> Spec:
+def spec_of(group: str, given: Any, factory: functools.partial) -> Spec:
     """A user's own spec is kept as it was written, since the objects nested in it have been built by now."""
     if isinstance(given, Mapping) and "_target_" in given and given["_target_"] not in catalog.targets(group):
         return specs.describe(given, exact=True)

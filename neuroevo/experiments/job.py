@@ -17,8 +17,9 @@ from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.experiments import catalog, specs
-from neuroevo.experiments.building import build_controller, build_world, build_worlds, check_defaults, world_factory
+from neuroevo.experiments.building import build_world, build_worlds, check_defaults, world_factory
 from neuroevo.experiments.cases import LENGTH_KEYS, Case
+from neuroevo.experiments.controllers import build_controller
 from neuroevo.experiments.memory import check_memory
 from neuroevo.genomes.codecs import Genome
 from neuroevo.methods.base import Method, Task
