@@ -14,6 +14,7 @@ import torch
 
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.core.files import replacing
+from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import storage
 from neuroevo.experiments.export import exported
 from neuroevo.experiments.job import Job
@@ -41,7 +42,9 @@ class Interrupted(KeyboardInterrupt):
 
 def check_unused(folder: Path) -> None:
     if storage.holds_a_job(folder):
-        raise SettingError(f"{folder} already holds a job; choose another folder, or go on with resume={folder}")
+        raise SettingError(
+            f"{folder} already holds a job; choose another folder, or go on with resume={pasteable(folder)}"
+        )
     if taken := [name for name in (*storage.FILES, "multirun.yaml") if (folder / name).exists()]:
         raise SettingError(f"{folder} already has a {taken[0]}, which would be overwritten; choose another folder")
 
@@ -116,7 +119,11 @@ def _writing(folder: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise SettingError(f"another process is writing to {folder}; wait for it, or choose another folder") from None
     except OSError as error:
-        remedy = f"mend that and go on with resume={folder}" if storage.holds_a_job(folder) else "choose another folder"
+        remedy = (
+            f"mend that and go on with resume={pasteable(folder)}"
+            if storage.holds_a_job(folder)
+            else "choose another folder"
+        )
         raise NeuroevoError(f"cannot write to {folder}: {error.strerror or error}; {remedy}") from error
 
 
