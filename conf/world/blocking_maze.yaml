@@ -6,4 +6,4 @@ wall: null  # ([0, 7], then [1, 8]) the first and last column of the wall in row
 step_limit: 100
 observation: one_hot  # binary, one_hot or walls
 observe_goal: false
-near_misses: true  # the fitness of a path that is cut off counts the moves it had left
+near_misses: false  # a hint: the fitness of a path that is cut off counts its true distance to the goal

@@ -7,3 +7,4 @@ step_limit: null  # (four times the shortest path, and at least 32)
 pit_stay: 0.5  # the chance that a sticky pit holds the agent for a step
 observation: null  # (one_hot up to 256 cells, else binary), walls
 observe_goal: false
+near_misses: false  # a hint: the fitness of a path that is cut off counts its true distance to the goal

@@ -7,4 +7,4 @@ stay: null  # (sampled for each task; 0.5 in a task that you list) the chance to
 step_limit: 1600
 observation: one_hot  # binary, one_hot or walls
 observe_goal: false
-near_misses: true  # the fitness of a path that is cut off counts the moves it had left
+near_misses: false  # a hint: the fitness of a path that is cut off counts its true distance to the goal

@@ -55,6 +55,7 @@ class MapWorld(TabularWorld):
     pit_stay: float = setting(0.5, number(0, 0.99))
     observation: str | None = setting(None, observation_kind)
     observe_goal: bool = setting(False, flag)
+    near_misses: bool = setting(False, flag)
 
     def __post_init__(self) -> None:
         check_settings(self, "world")
@@ -90,7 +91,8 @@ class MapWorld(TabularWorld):
             observation=self.observation or ("one_hot" if holes.size <= ONE_HOT_CELLS else "binary"),
             goal=int(goals[0]) if self.observe_goal else None,
         )
-        self._left = torch.from_numpy(np.where(holes, self.distances.max() + 1, self.distances))
+        left = self.distances if self.near_misses else self.distances.clip(max=1)
+        self._left = torch.from_numpy(np.where(holes, left.max() + 1, left))
         self.defaults = _defaults(cells, limit, self.table.deterministic)
 
     def _table(self, successors: np.ndarray, stay: np.ndarray | None, starts: np.ndarray) -> Table:
@@ -105,7 +107,10 @@ class MapWorld(TabularWorld):
         return make_table(successors, rewards, unused[successors], starts, probabilities=probabilities)
 
     def fitness(self, outcome: Outcome) -> Tensor:
-        """Minus the steps. An episode that misses the goal pays for the whole step limit and the moves still left."""
+        """Minus the steps. An episode that misses the goal pays for the whole step limit and one move more.
+
+        With `near_misses` it pays for all the moves still left, which tells a method the way to the goal.
+        """
         left = self._left[outcome.state]
         return -(torch.where(left == 0, outcome.steps, outcome.steps.clamp(min=self.step_limit)) + left).float()
 

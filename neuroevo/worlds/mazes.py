@@ -70,7 +70,7 @@ class SuttonMaze(TabularWorld):
     step_limit: int = setting(100, whole(1, MAX_STEP_LIMIT))
     observation: str = setting("one_hot", observation_kind)
     observe_goal: bool = setting(False, flag)
-    near_misses: bool = setting(True, flag)
+    near_misses: bool = setting(False, flag)
 
     fitness_from_zero = True
     defaults = {"learning_rate": 0.1, "discount": 0.95, "epsilon": 0.1, "episodes": 100, "max_steps": 10_000}
@@ -111,8 +111,8 @@ class SuttonMaze(TabularWorld):
     def fitness(self, outcome: Outcome) -> Tensor:
         """The inverse of the path's length (Beigi et al.), since the return is 1 for a path of any length.
 
-        With `near_misses`, a path that was cut off also counts the moves that it had left. Otherwise all such paths
-        tie, and a population in which nobody arrives has nothing to select by.
+        Paths that were cut off all tie. With `near_misses` they also count the moves that they had left, which tells
+        a method the way to the goal.
         """
         return 1.0 / (outcome.steps + self._moves_left[outcome.state])
 

@@ -149,16 +149,17 @@ def test_several_starts_average_the_ways_to_their_nearest_goals(saved):
     assert world.optimum[:2] == exact_optimum(world.table, world.step_limit)[:2] == (-2.5, 2.5)
 
 
-def test_fitness_ranks_arrival_then_nearness_then_holes(saved):
-    world = MapWorld(path=saved(CHARACTERS))
+@pytest.mark.parametrize(("hint", "misses"), [({}, [-33, -33, -34]), ({"near_misses": True}, [-33, -38, -39])])
+def test_fitness_ranks_arrival_then_misses_then_holes_and_knows_nearness_only_on_request(saved, hint, misses):
+    world = MapWorld(path=saved(CHARACTERS), **hint)
     states, steps = torch.tensor([7, 7, 11, 0, 4]), torch.tensor([6, 32, 32, 32, 1])
     outcomes = Outcome(-steps.float(), steps, torch.tensor([True, True, False, False, True]), states)
-    assert world.fitness(outcomes).tolist() == [-6, -32, -33, -38, -39]
+    assert world.fitness(outcomes).tolist() == [-6, -32, *misses]
     assert world.solved(outcomes).tolist() == [True, True, False, False, False]
 
 
-def test_the_ga_crosses_a_maze(saved):
-    record = played(world={"name": "map", "path": saved(CONTEST)}, runs=5, generations=60)
+def test_the_ga_crosses_a_maze_with_the_hint(saved):
+    record = played(world={"name": "map", "path": saved(CONTEST), "near_misses": True}, runs=5, generations=60)
     assert np.median(measured(record)["best_steps"]) == 9
 
 

@@ -41,6 +41,14 @@ def test_fitness_is_the_inverse_of_the_paths_length(near_misses, lengths):
     assert (1 / SuttonMaze(near_misses=near_misses).fitness(outcome)).tolist() == pytest.approx(lengths)
 
 
+@pytest.mark.parametrize("world", ["sutton_maze", "pit_maze", "blocking_maze", "shortcut_maze"])
+def test_by_default_fitness_does_not_tell_how_far_the_goal_is(world):
+    maze = Job(world=world, method="garl", case=[{}]).worlds[0]
+    states = torch.arange(9, 54, dtype=torch.int32)
+    cut_off = Outcome(torch.zeros(45), torch.full((45,), maze.step_limit), torch.zeros(45, dtype=torch.bool), states)
+    assert len(maze.fitness(cut_off).unique()) == 1
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
