@@ -21,4 +21,4 @@ def exported(job: Job, solution: np.ndarray) -> dict[str, Tensor]:
     if job.controller is not None:
         return dict(controller_with(job, solution).state_dict())
     values = torch.tensor(solution)
-    return {"values": values, "policy": values.argmax(dim=1)}
+    return {"values": values, "policy": values.argmax(dim=-1)}

@@ -105,10 +105,7 @@ def count_optimal_policies(table: Table, values: np.ndarray, discount: float, to
 
 
 def solution_table(table: Table, values: np.ndarray, discount: float, effort: Effort | None = None) -> np.ndarray:
-    """float32 (states, actions): action values whose first best action is optimal, and of such the quickest.
-
-    Where rounding or a tie would hide that action, its value is raised to just above the others.
-    """
+    """float32 (states, actions): action values whose first best action is optimal, and of such the quickest."""
     effort = effort or Effort()
     lookahead = action_values(table, values, discount, effort)
     solution, best = lookahead.astype(np.float32), _are_best(lookahead, effort.tolerance)
@@ -116,7 +113,12 @@ def solution_table(table: Table, values: np.ndarray, discount: float, effort: Ef
     # At discount 1, to idle is as good as to end in the states that have nothing left to earn.
     spent = (abs(values) <= effort.tolerance)[:, None]
     policy = _quickest(table, best, idle_actions(table) & best & spent if discount == 1 else None, effort)
-    hidden = np.flatnonzero((solution.argmax(axis=1) != policy) & np.isfinite(values))
+    return raise_to_top(solution, policy)
+
+
+def raise_to_top(solution: np.ndarray, policy: np.ndarray) -> np.ndarray:
+    """In place: where rounding or a tie would hide the policy's action, puts its value just above the others."""
+    hidden = np.flatnonzero((solution.argmax(axis=1) != policy) & np.isfinite(solution.max(axis=1)))
     top = solution[hidden].max(axis=1)
     solution[hidden, policy[hidden]] = top + np.maximum(np.spacing(abs(top)), np.finfo(np.float32).tiny)
     return solution

@@ -32,9 +32,13 @@ class Effort:
         return self.max_sweeps or int(np.clip(2e9 / table.successors.size, 100, 200_000))
 
 
-def unsettled(discount: float, what: str) -> SettingError:
+class UnsettledError(SettingError):
+    """The values of an episode without a step limit could not be found."""
+
+
+def unsettled(discount: float, what: str) -> UnsettledError:
     cause = "at discount 1 a loop that earns reward has no finite value, so " if discount == 1 else ""
-    return SettingError(f"{what}; {cause}lower method.discount, or raise method.max_sweeps or method.tolerance")
+    return UnsettledError(f"{what}; {cause}lower method.discount, or raise method.max_sweeps or method.tolerance")
 
 
 def action_values(table: Table, values: np.ndarray, discount: float, effort: Effort) -> np.ndarray:
@@ -88,6 +92,13 @@ def idle_actions(table: Table) -> np.ndarray:
     return _closed(table, mean_rewards(table) == 0)
 
 
+def may_earn_for_ever(table: Table) -> bool:
+    """Whether an action pays, after which the episode need never end."""
+    goes_on = ~(table.endings & (table.probabilities > 0)).any(axis=2)
+    pays = goes_on & (mean_rewards(table) > 0)
+    return bool(pays.any() and (pays & _closed(table, goes_on)).any())
+
+
 def ways_out(table: Table, idle: np.ndarray) -> np.ndarray:
     """int (states,): a policy that surely ends the episode or idles, and -1 in states that have none.
 
@@ -132,7 +143,7 @@ def low_values(table: Table, discount: float) -> np.ndarray:
 def check_endless(table: Table, values: np.ndarray) -> np.ndarray:
     """Minus infinity is the right value for a state that cannot end the episode only if nothing is earned there."""
     if (mean_rewards(table)[values == -np.inf] > 0).any():
-        raise SettingError(
+        raise UnsettledError(
             "at discount 1, reward in an episode that never ends has no sum; set method.discount below 1"
         )
     return values

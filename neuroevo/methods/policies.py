@@ -1,4 +1,7 @@
-"""What the greedy policy of a table of values does. `values` is (states, actions), and ties go to the first action."""
+"""What the greedy policy of a table of values does. Ties go to the first action.
+
+`values` is (states, actions), or (steps, states, actions) for a plan that changes as time runs out.
+"""
 
 from typing import Any
 
@@ -20,13 +23,21 @@ def first_best(action_values: np.ndarray) -> int:
 
 
 @kernel
+def greedy_action(values: np.ndarray, state: Any, steps_left: int) -> int:
+    """Under another step limit than its own, a plan's last step is still the episode's last."""
+    if values.ndim == 3:
+        return first_best(values[max(len(values) - steps_left, 0), state])
+    return first_best(values[state])
+
+
+@kernel
 def greedy_episode(
     table: Table, values: np.ndarray, state: Any, step_limit: int, stream: Stream
 ) -> tuple[float, int, bool, Any]:
     """(total reward, steps, terminated, last state)."""
     total_reward, steps, terminated, state = 0.0, 0, False, np.int64(state)
     while steps < step_limit and not terminated:
-        state, reward, terminated = draw_step(table, state, first_best(values[state]), stream)
+        state, reward, terminated = draw_step(table, state, greedy_action(values, state, step_limit - steps), stream)
         total_reward, steps = total_reward + reward, steps + 1
     return total_reward, steps, terminated, state
 
@@ -55,11 +66,11 @@ def expected_outcome(table: Table, values: np.ndarray, step_limit: int, room: np
         here[table.starts[index]] += table.start_thresholds[index] - before
         before = table.start_thresholds[index]
     total_reward, steps = 0.0, 0.0
-    for _ in range(step_limit):
+    for steps_left in range(step_limit, 0, -1):
         there[:], going = 0.0, 0.0
         for state in range(len(here)):
             if here[state] > NEGLIGIBLE**2:
-                action, going = first_best(values[state]), going + here[state]
+                action, going = greedy_action(values, state, steps_left), going + here[state]
                 mass = 0.0  # dividing by it undoes the float32 rounding of the probabilities
                 for chance in table.probabilities[state, action]:
                     mass += chance

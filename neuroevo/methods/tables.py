@@ -75,7 +75,7 @@ class TabularMethod(Method):
         if table.deterministic:
             outcomes, chances = greedy_outcomes(task, solutions, keys), table.start_probabilities
             return Assessment(*(x @ chances for x in (outcomes.judged(task)[0], outcomes.total_reward, outcomes.steps)))
-        total_reward, steps = _expected_outcomes(table, solutions, limit)
+        total_reward, steps = expected_outcomes(table, solutions, limit)
         if getattr(task.fitness, "__func__", None) is TabularWorld.fitness:
             return Assessment(total_reward, total_reward, steps)
         outcomes = greedy_outcomes(task, solutions, keys)
@@ -100,8 +100,9 @@ def _play_greedy(table: Table, values: np.ndarray, step_limit: int, keys: np.nda
 
 
 @allocating_kernel
-def _expected_outcomes(table: Table, values: np.ndarray, step_limit: int) -> np.ndarray:
-    expected, room = np.empty((2, len(values))), np.empty((2, values.shape[1]))
+def expected_outcomes(table: Table, values: np.ndarray, step_limit: int) -> np.ndarray:
+    """(2, runs): the exact expected total reward and steps of each run's greedy policy."""
+    expected, room = np.empty((2, len(values))), np.empty((2, len(table.successors)))
     for run in range(len(values)):
         expected[0, run], expected[1, run] = expected_outcome(table, values[run], step_limit, room)
     return expected

@@ -20,6 +20,10 @@ def has_layout(world: object) -> bool:
     return isinstance(world, TabularWorld) and world.layout is not None
 
 
+def _at_first_step(values: np.ndarray) -> np.ndarray:
+    return values[0] if values.ndim == 3 else values
+
+
 class GridPictures:
     """A state with a heading takes the wedge of its cell on that side."""
 
@@ -43,7 +47,7 @@ class GridPictures:
 
     def values(self, values: np.ndarray) -> Image.Image:
         """Each state's best value. The shade follows its rank, since discounting leaves most values near 0."""
-        best = values.max(axis=1)
+        best = _at_first_step(values).max(axis=1)
         ranks = np.unique(best, return_inverse=True)[1]
         shades = np.add(FLOOR, np.outer(ranks / max(ranks.max(), 1), np.subtract(HIGH, FLOOR))).astype(np.uint8)
         shown = self._shown(best)
@@ -59,6 +63,7 @@ class GridPictures:
         """The greedy action, wherever the actions' values differ. None if the cells are too small to show it."""
         if self.cell < SMALLEST_FOR_LINES:
             return None
+        values = _at_first_step(values)
         image, shown = self._background.copy(), self._shown(values.max(axis=1))
         shown = shown[values[shown].max(axis=1) > values[shown].min(axis=1)]
         names = np.array(self.layout.action_names)[values[shown].argmax(axis=1)]

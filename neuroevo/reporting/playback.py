@@ -10,7 +10,7 @@ from neuroevo.core.kernels import kernel
 from neuroevo.core.streams import Purpose, open_stream, run_keys
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import CONDITIONS, Stage
-from neuroevo.methods.policies import first_best
+from neuroevo.methods.policies import greedy_action
 from neuroevo.methods.tables import table_of
 from neuroevo.worlds.table import Table, draw_start, draw_step
 
@@ -46,8 +46,7 @@ def _walk(table: Table, values: np.ndarray, keys: np.ndarray, states: np.ndarray
     stream = open_stream(keys[0], 0, Purpose.ASSESSMENT, 0)
     steps, total_reward, terminated, states[0] = 0, 0.0, False, draw_start(table, stream)
     while steps + 1 < len(states) and not terminated:
-        states[steps + 1], reward, terminated = draw_step(
-            table, states[steps], first_best(values[states[steps]]), stream
-        )
+        action = greedy_action(values, states[steps], len(states) - 1 - steps)
+        states[steps + 1], reward, terminated = draw_step(table, states[steps], action, stream)
         steps, total_reward = steps + 1, total_reward + reward
     return steps, total_reward, terminated

@@ -1,5 +1,6 @@
 """The best that any behaviour can do in a finite world within its step limit."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,20 @@ class Optimum(NamedTuple):
     last_state: int | None = None  # where the best path terminates, if there is just one such path to speak of
 
 
+class Decision(NamedTuple):
+    """What to do with some number of steps left."""
+
+    values: np.ndarray  # float32 (states, actions): the expected returns
+    policy: np.ndarray  # int64 (states,): the best action; of equals, the one that ends the episode soonest
+
+    @staticmethod
+    def empty(states: int, actions: int) -> "Decision":
+        return Decision(np.empty((states, actions), np.float32), np.zeros(states, np.int64))
+
+
 def exact_optimum(table: Table, step_limit: int) -> Optimum:
-    found = _by_graph_search(table, step_limit) if table.deterministic else None
+    searchable = table.deterministic and len(table.starts) <= step_limit  # a start costs what a step does below
+    found = _by_graph_search(table, step_limit) if searchable else None
     returns, steps = _by_backward_induction(table, step_limit) if found is None else found[:2]
     last_state = int(found[2, 0]) if found is not None and len(table.starts) == 1 else None
     weights = table.start_probabilities
@@ -73,17 +86,28 @@ def _best_path(
 
 
 def _by_backward_induction(table: Table, step_limit: int) -> tuple[np.ndarray, np.ndarray]:
+    for best in backward_induction(table, step_limit, Decision.empty(table.states, table.actions)):  # noqa: B007
+        pass
+    return best[table.starts, 0], best[table.starts, 1]
+
+
+def backward_induction(table: Table, step_limit: int, decision: Decision) -> Iterator[np.ndarray]:
+    """With 1, 2 and more steps left, fills in `decision` and yields (states, 2): the best return, and its steps.
+
+    It ends before `step_limit` if one more step changes nothing. The arrays that it yields are used again.
+    """
     later, now = np.zeros((2, table.states, 2))
     for _ in range(step_limit):
-        if _allow_one_more_step(table, later, now) < SAME:
-            break
+        change = _allow_one_more_step(table, later, now, decision)
+        yield now
+        if change < SAME:
+            return
         later, now = now, later
-    return later[table.starts, 0], later[table.starts, 1]
 
 
 @kernel
-def _allow_one_more_step(table: Table, later: np.ndarray, now: np.ndarray) -> float:
-    """Both arrays are (states, 2): the best expected return, and its steps. Returns the largest change."""
+def _allow_one_more_step(table: Table, later: np.ndarray, now: np.ndarray, decision: Decision) -> float:
+    """Returns the largest change from `later` to `now`."""
     states, actions, outcomes = table.successors.shape
     change = 0.0
     for state in range(states):
@@ -99,8 +123,10 @@ def _allow_one_more_step(table: Table, later: np.ndarray, now: np.ndarray) -> fl
                     total_reward += chance * later[table.successors[at], 0]
                     steps += chance * later[table.successors[at], 1]
             # Dividing by the mass undoes the float32 rounding of the probabilities, which would compound.
+            decision.values[state, action] = total_reward / mass
             if _is_better(total_reward / mass, 1.0 + steps / mass, best_reward, best_steps):
                 best_reward, best_steps = total_reward / mass, 1.0 + steps / mass
+                decision.policy[state] = action
         now[state, 0], now[state, 1] = best_reward, best_steps
         change = max(change, abs(best_reward - later[state, 0]), abs(best_steps - later[state, 1]))
     return change
