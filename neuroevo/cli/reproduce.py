@@ -11,7 +11,9 @@ from rich.text import Text
 from neuroevo.cli.overrides import as_settings, options
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import flag, whole
+from neuroevo.papers.claims import FAILS, Claim
 from neuroevo.papers.reproduce import reproduce
+from neuroevo.papers.tally import headline, papers_claims, range_words
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -23,9 +25,22 @@ def run(arguments: Sequence[str]) -> int:
     if any((folder / name).exists() for name in ("report.html", "claims.json")):
         raise SettingError(f"{folder} already holds a report; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
-    table = Table("Claim", "Verdict", box=None)
-    for claim in reproduce(folder, quick=quick, seed=seed, threads=threads):
-        table.add_row(Text(claim.claim), claim.verdict)
-    Console().print(table)
+    _show(reproduce(folder, quick=quick, seed=seed, threads=threads))
     print(f"Open {folder / 'report.html'}; the verdicts are also in claims.json beside it.")
     return 0
+
+
+def _show(claims: Sequence[Claim]) -> None:
+    counted = papers_claims(claims)
+    theirs = Table("What the papers say", "Verdict", "Other choices", box=None)
+    for claim in counted:
+        theirs.add_row(Text(claim.claim), claim.verdict, f"{len(claim.flips)} of {len(claim.variants)} differ")
+    ours = Table("Our own comparisons, which are not counted", "Outcome", box=None)
+    for claim in claims:
+        if claim.ours:
+            ours.add_row(Text(claim.claim), claim.verdict)
+    Console().print(theirs, "", ours, "")
+    for claim in counted:
+        if claim.verdict == FAILS:
+            print(f"Fails: {claim.claim}. {claim.evidence} {range_words(claim)}\n")
+    print(headline(claims))

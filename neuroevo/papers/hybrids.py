@@ -1,99 +1,133 @@
 """Kassahun & Sommer, section 5.2: what hybrids gain over learning alone, and which suits a changing world."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
-from neuroevo.papers.claims import KASSAHUN, Claim, is_less, is_more_in_pairs, spent_until_optimal
-from neuroevo.papers.continual import CASES, DARWIN, LAMARCK, Q_LEARNING, Continual, Subject, compared, new_task
-from neuroevo.papers.study import Lab, Study
+from neuroevo.papers.claims import KASSAHUN, OURS, Claim, is_less, is_more_in_pairs, with_variants
+from neuroevo.papers.continual import Continual, Results
+from neuroevo.papers.study import Lab, Sizes, Study
+from neuroevo.papers.subjects import DARWIN, LAMARCK, Q_LEARNING, Subject
+from neuroevo.papers.variations import HYBRIDS, Variation, varied
 from neuroevo.reporting.page import Page
 from neuroevo.reporting.statistics import mean_interval
 from neuroevo.reporting.wording import plus_minus
 
 LIFE = 100  # generations
-PERIODS = (100, 20, 5, 2)  # generations a task. A task's generation 0 breeds nothing, so 1 would stop evolution.
-COUNTS = ("generations or episodes", "environment steps")
+# Generations a task. A task's generation 0 breeds nothing, so 1 would stop evolution.
+STABLE, FAIRLY_STABLE, FAIRLY_FAST, FAST = PERIODS = (100, 20, 5, 2)
+PAPERS_COUNT, OUR_COUNT = "generations or episodes", "environment steps"
+STRATEGIES = (LAMARCK, DARWIN)
+
+Fitness = Mapping[str, np.ndarray]
+"""Of each strategy, one value a sequence of tasks."""
 
 
 class Hybrids(Study):
     title = "Hybrids of learning and evolution"
 
     def __init__(self, lab: Lab, cases: Continual) -> None:
-        self.sizes = lab.sizes
-        self.until_optimal = {subject.name: _until_optimal(cases, subject) for subject in (Q_LEARNING, LAMARCK, DARWIN)}
-        self.fitness = {
-            period: [_lifetime_fitness(lab, subject, period) for subject in (LAMARCK, DARWIN)] for period in PERIODS
+        self.sizes, self.cases = lab.sizes, cases
+        self.fitness = {period: _lives(lab, lab.sizes, period, {}) for period in PERIODS}
+        self.grid = {
+            name: {period: _lives(lab, lab.sizes.smaller, period, variation) for period in (STABLE, FAST)}
+            for name, variation in lab.tried(HYBRIDS).items()
         }
 
     def claims(self) -> list[Claim]:
-        alone = self.until_optimal[Q_LEARNING.name]
-        beats = [
-            is_less(
-                f"{name} beats learning alone, counted in {count}",
-                f"{KASSAHUN}, abstract and 5.2",
-                f"{count.capitalize()} until optimal",
-                (name, self.until_optimal[name][index]),
-                (Q_LEARNING.name, alone[index]),
-            )
-            for name in (LAMARCK.name, DARWIN.name)
-            for index, count in enumerate(COUNTS)
-        ]
-        return [
-            *beats,
-            self._suits(0, "a stable world", PERIODS[0]),
-            self._suits(1, "a fast-changing world", PERIODS[-1]),
-        ]
+        alone = self.cases.results[Q_LEARNING.name]
+        in_steps = [_beats(each, self.cases.results[each.name], alone, OUR_COUNT) for each in STRATEGIES]
+        return [*map(self._on_learning_alone, STRATEGIES), *self._on_change(), *in_steps]
 
-    def _suits(self, favoured: int, world: str, period: int) -> Claim:
-        sides = list(zip((LAMARCK.name, DARWIN.name), self.fitness[period], strict=True))
-        return is_more_in_pairs(
-            f"{sides[favoured][0]} suits {world} better than {sides[1 - favoured][0]}",
-            f"{KASSAHUN}, a conjecture in 5.2",
-            f"Mean fitness with {period} generations a task",
-            sides[favoured],
-            sides[1 - favoured],
-        )
+    def _on_learning_alone(self, subject: Subject) -> Claim:
+        hybrid, alone = self.cases.results[subject.name], self.cases.results[Q_LEARNING.name]
+        sides = {name: (each, alone) for name, each in self.cases.grids[subject.name].items()}
+        sides |= {f"Q-learning's {name}": (hybrid, each) for name, each in self.cases.grids[Q_LEARNING.name].items()}
+        others = {name: [_beats(subject, *pair, PAPERS_COUNT)] for name, pair in sides.items()}
+        return with_variants([_beats(subject, hybrid, alone, PAPERS_COUNT)], others)[0]
+
+    def _on_change(self) -> list[Claim]:
+        others = {name: _suits(fitness, STABLE, FAST) for name, fitness in self.grid.items()}
+        others["a milder contrast of stable and fast"] = _suits(self.fitness, FAIRLY_STABLE, FAIRLY_FAST)
+        return with_variants(_suits(self.fitness, STABLE, FAST), others)
 
     def write(self, page: Page) -> None:
         page.heading("Against learning alone", 3)
-        rows = [[name, *(plus_minus(mean_interval(x)) for x in spent)] for name, spent in self.until_optimal.items()]
-        page.table(["until first optimal", *COUNTS], rows)
+        rows = [
+            [each.name, *(plus_minus(mean_interval(x)) for x in _until_optimal(self.cases.results[each.name]).values())]
+            for each in (Q_LEARNING, *STRATEGIES)
+        ]
+        page.table(["until first optimal", PAPERS_COUNT, f"{OUR_COUNT} (our comparison)"], rows)
         page.note(
-            "On the new task, averaged over cases A, B and C and both conditions. One generation of a hybrid is 50 "
-            "lives of 5 episodes, and all of its steps count. A run that never got there counts its whole task."
+            "On the new task, averaged over cases A, B and C and both conditions. The paper's figures count "
+            "generations and episodes, and it grants that a hybrid costs much more: one generation is 50 lives of 5 "
+            "episodes. A run that never got there counts its whole task."
         )
         page.heading("In a changing world", 3)
-        page.table(
-            ["generations a task", "Lamarck", "Darwin", "Lamarck - Darwin"],
-            [
-                [
-                    period,
-                    f"{ours.mean():.3f}",
-                    f"{theirs.mean():.3f}",
-                    plus_minus(mean_interval(ours - theirs), signed=True),
-                ]
-                for period, (ours, theirs) in self.fitness.items()
-            ],
+        page.paragraph(
+            "The paper offers as a belief, and does not test, that Lamarck's strategy suits a stable world and "
+            "Darwin's a fast-changing one. The experiment is ours."
         )
+        rows = [
+            [str(period), *(f"{values.mean():.3f}" for values in fitness.values()), _lead(fitness)]
+            for period, fitness in self.fitness.items()
+        ]
+        page.table(["generations a task", "Lamarck", "Darwin", "Lamarck - Darwin"], rows)
         page.note(
             f"The population's mean fitness over a continual life of {LIFE} generations. Both play the same "
             f"{self.sizes.sequences} sequences of random tasks, {self.sizes.runs_each} runs each, and the interval is "
-            "across sequences."
+            f"across sequences. Each row below changes one of our choices, on {self.sizes.smaller.sequences} sequences "
+            f"of {self.sizes.smaller.runs_each} runs."
+        )
+        page.table(
+            ["Lamarck - Darwin", *(f"{period} generations a task" for period in (STABLE, FAST))],
+            [[name, *map(_lead, fitness.values())] for name, fitness in self.grid.items()],
         )
 
 
-def _until_optimal(cases: Continual, subject: Subject) -> np.ndarray:
-    """(2, runs): iterations and steps, through the first optimal iteration."""
-    spent = []
-    for case in CASES:
-        record = cases.records[subject.name, case]
-        for stage, first in zip(new_task(record), compared(record, "first_optimal"), strict=True):
-            steps = np.minimum(spent_until_optimal(stage.curves, "env_steps"), stage.curves["env_steps"].sum(axis=1))
-            spent.append([np.minimum(first + 1, stage.done), steps])
-    return np.mean(spent, axis=0)
+def _until_optimal(results: Results) -> dict[str, np.ndarray]:
+    """Each run's mean over the cases and both conditions."""
+    return {
+        PAPERS_COUNT: np.mean([each.iterations_to_optimal for each in results.values()], axis=(0, 1)),
+        OUR_COUNT: np.mean([each.steps_to_optimal for each in results.values()], axis=(0, 1)),
+    }
 
 
-def _lifetime_fitness(lab: Lab, subject: Subject, period: int) -> np.ndarray:
-    """One value a sequence of tasks."""
-    settings = subject.lasting(period) | {"case": {"count": LIFE // period}, "runs": lab.sizes.runs_each}
-    lives = (lab.lived(lab.job(**settings, seed=seed)) for seed in lab.seeds(lab.sizes.sequences))
-    return np.array([curves["mean_fitness"].mean(dtype=np.float64) for curves in lives])
+def _beats(subject: Subject, hybrid: Results, alone: Results, count: str) -> Claim:
+    return is_less(
+        f"{subject.name} beats learning alone, counted in {count}",
+        f"{KASSAHUN}, abstract and 5.2" if count == PAPERS_COUNT else OURS,
+        f"{count.capitalize()} until optimal",
+        (subject.name, _until_optimal(hybrid)[count]),
+        (Q_LEARNING.name, _until_optimal(alone)[count]),
+    )
+
+
+def _suits(fitness: Mapping[int, Fitness], stable: int, fast: int) -> list[Claim]:
+    beliefs = (LAMARCK.name, DARWIN.name, "stable", stable), (DARWIN.name, LAMARCK.name, "fast-changing", fast)
+    return [
+        is_more_in_pairs(
+            f"{favoured} suits a {world} world better than {other}",
+            f"{KASSAHUN}, an untested belief in 5.2",
+            f"Mean fitness with {period} generations a task",
+            (favoured, fitness[period][favoured]),
+            (other, fitness[period][other]),
+        )
+        for favoured, other, world, period in beliefs
+    ]
+
+
+def _lead(fitness: Fitness) -> str:
+    return plus_minus(mean_interval(fitness[LAMARCK.name] - fitness[DARWIN.name]), signed=True)
+
+
+def _lives(lab: Lab, sizes: Sizes, period: int, changes: Variation) -> Fitness:
+    """The mean fitness over a life whose task changes every `period` generations."""
+
+    def lived(settings: Mapping[str, Any], seed: int) -> float:
+        job = lab.job(**varied(settings, changes), case={"count": LIFE // period}, runs=sizes.runs_each, seed=seed)
+        return lab.lived(job)["mean_fitness"].mean(dtype=np.float64)
+
+    seeds = lab.seeds(sizes.sequences)
+    return {each.name: np.array([lived(each.lasting(period), seed) for seed in seeds]) for each in STRATEGIES}

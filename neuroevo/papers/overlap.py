@@ -1,4 +1,4 @@
-"""Kassahun & Sommer, chapter 6: do tasks whose paths share more states transfer better?"""
+"""Our own comparison: beyond Kassahun & Sommer's three cases, do tasks that share more states transfer better?"""
 
 import functools
 from collections.abc import Mapping
@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from neuroevo.papers.claims import KASSAHUN, Claim, above, rank_correlation
-from neuroevo.papers.continual import LAMARCK, MLP, Q_LEARNING, Subject, compared
+from neuroevo.papers.claims import OURS, Claim, above, rank_correlation
 from neuroevo.papers.study import Lab, Study
+from neuroevo.papers.subjects import LAMARCK, MLP, Q_LEARNING, CaseResult, Subject
 from neuroevo.reporting import drawing
 from neuroevo.reporting.page import Page
 from neuroevo.reporting.wording import bracketed
@@ -44,7 +44,7 @@ def spread_pairs(count: int, seed: int) -> list[list[dict[str, int]]]:
 
 
 class Overlap(Study):
-    title = "Shared states and transfer"
+    title = "Shared states and transfer, on random tasks"
 
     def __init__(self, lab: Lab) -> None:
         pairs = spread_pairs(lab.sizes.pairs, lab.seed)
@@ -65,8 +65,8 @@ class Overlap(Study):
         overall = rank_correlation(self.shares, transfer)
         apart = rank_correlation(self.shares[~self.same_goal], transfer[~self.same_goal])
         return Claim(
-            f"{name}: the more states two tasks' paths share, the faster the transfer",
-            f"{KASSAHUN}, 3.4 and 6",
+            f"{name}: the more states two random tasks share, the more continual gains",
+            OURS,
             above(overall),
             f"Rank correlation over {len(transfer)} pairs of tasks {bracketed(overall)}; over the "
             f"{(~self.same_goal).sum()} with different goals {bracketed(apart)}.",
@@ -74,8 +74,8 @@ class Overlap(Study):
 
     def write(self, page: Page) -> None:
         page.paragraph(
-            f"The paper infers this from three cases. Here are {len(self.shares)} random pairs of tasks, "
-            "spread evenly over the shares, with "
+            "The paper compares the continual times of its three cases. We also compare the gain over scratch, on "
+            f"{len(self.shares)} random pairs of tasks that are spread evenly over the shares, with "
             f"{self.sizes.runs_each} runs of {self.sizes.pair_generations} generations or episodes on each. Transfer "
             "is (scratch - continual) / (scratch + continual) of the measure above, so above 0 continual is faster."
         )
@@ -94,5 +94,5 @@ class Overlap(Study):
 
 def _transfer(lab: Lab, subject: Subject, tasks: list[dict[str, int]], seed: int) -> float:
     record = lab.played(**subject.lasting(lab.sizes.pair_generations), case=tasks, runs=lab.sizes.runs_each, seed=seed)
-    scratch, continual = (values.mean() for values in compared(record, subject.measure))
+    scratch, continual = CaseResult.of(subject, record).time.mean(axis=1)
     return (scratch - continual) / (scratch + continual) if scratch + continual else 0.0

@@ -1,20 +1,23 @@
 """Beigi et al., Table 1: evolutionary Q-learning against Q-learning, over a sequence of pit mazes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from neuroevo.papers.claims import BEIGI, Claim, above, is_less
+from neuroevo.experiments.record import SCRATCH
+from neuroevo.papers.claims import BEIGI, OURS, Claim, above, is_less, with_variants
 from neuroevo.papers.study import Lab, Study
+from neuroevo.papers.variations import MAZE_BASELINE, MAZE_EQL, MAZE_LEARNING, Variation, varied
 from neuroevo.reporting import drawing
 from neuroevo.reporting.page import Page
-from neuroevo.reporting.statistics import Estimate, effect, mean_interval
-from neuroevo.reporting.wording import bracketed, plus_minus
+from neuroevo.reporting.statistics import Estimate, mean_interval
+from neuroevo.reporting.wording import plus_minus
 
 COLUMNS = ("best", "worst", "mean")
 PUBLISHED = {"Q-learning": (54.26, 1600, 449.1149), "EQL": (28.34, 66.79, 42.4738)}
 PUBLISHED_GAINS = (47.7, 95.8, 90.5)  # percent
-SOURCE = f"{BEIGI}, Table 1"
+CLAIMED_GAIN = 90  # section 7: "about 90% improvement [...] in average case"
+NEAR = 2  # a row nearly reproduces if each of its figures is within this factor of the published one
 
 
 class Comparison(NamedTuple):
@@ -44,30 +47,59 @@ def gains(alone: np.ndarray, evolved: np.ndarray) -> list[Estimate]:
     return [mean_interval(column) for column in 100 * (1 - table_columns(evolved) / table_columns(alone))]
 
 
+def table_1_claim(comparison: Comparison, optimum: float) -> Claim:
+    """The table's three gains all divide by one baseline, so they are one claim. Its evidence says where it breaks."""
+    gain = gains(comparison.alone, comparison.selected)[-1]
+    needed = (1 - CLAIMED_GAIN / 100) * comparison.alone.mean(dtype=np.float64)
+    evidence = (
+        f"{_row_words('EQL', comparison.sampled)} {_row_words('Q-learning', comparison.alone)} "
+        f"Against our Q-learning EQL gains {plus_minus(gain)}% after selection; {CLAIMED_GAIN}% would need a mean path "
+        f"of {needed:.1f} steps, {'shorter' if needed < optimum else 'no shorter'} than the optimum of {optimum:.1f}."
+    )
+    claim = f"EQL's mean path is about {CLAIMED_GAIN}% shorter than Q-learning's"
+    return Claim(claim, f"{BEIGI}, Table 1 and section 7", above(gain, CLAIMED_GAIN), evidence)
+
+
+def _row_words(name: str, lengths: np.ndarray) -> str:
+    ours, published = table_columns(lengths).mean(axis=1), np.array(PUBLISHED[name])
+    factor = np.maximum(ours / published, published / ours).max()
+    figures = " against ".join(", ".join(f"{value:.1f}" for value in row) for row in (ours, published))
+    outcome = "nearly reproduces, within" if factor < NEAR else "does not reproduce, by up to"
+    return f"{name}'s own row {outcome} a factor of {factor:.1f} (best, worst and mean: {figures} published)."
+
+
 class PitMazeStudy(Study):
     title = "Evolutionary Q-learning in the pit maze"
 
     def __init__(self, lab: Lab) -> None:
-        self.sizes, length = lab.sizes, lab.sizes.maze_generations
-        maze = {"world": "pit_maze", "case": {"count": lab.sizes.maze_tasks}, "runs": lab.sizes.maze_runs}
-        job = lab.job(**maze, method="q_learning", generations=length)
-        self.optimum = np.mean([task.optimum.steps for task in map(job.task, range(len(job.worlds))) if task.optimum])
-        alone = lab.lived(job)
-        evolved = lab.lived(lab.job(**maze, method="eql", generations=length))
+        self.sizes = lab.sizes
+        job = lab.job(**_settings(lab, "q_learning", {}))
+        self.optimum = float(
+            np.mean([task.optimum.steps for task in map(job.task, range(len(job.worlds))) if task.optimum])
+        )
+        alone, evolved = lab.lived(job), _live(lab, "eql", {})
         full, costs = Comparison.of(alone, evolved), evolved["env_steps"].sum(axis=(0, 1)).cumsum()
         # A life of its own, since to cut each task short afterwards would leave EQL the benefit of the earlier ones.
         fewer = 1 + int(abs(costs - alone["env_steps"].sum()).argmin())
-        equal = Comparison.of(alone, lab.lived(lab.job(**maze, method="eql", generations=fewer)))
-        self.comparisons = {"per generation": full, "at equal environment steps": equal}
+        equal = Comparison.of(alone, _live(lab, "eql", {"generations": fewer}))
+        self.comparisons = {"per generation": full, "at equal steps (ours)": equal}
+        fewer_runs = slice(lab.sizes.smaller.maze_runs)
+        self.grid = _play_grid(lab, alone[fewer_runs], evolved[fewer_runs])
 
     def claims(self) -> list[Claim]:
-        found = []
-        for basis, comparison in self.comparisons.items():
-            sides = ("EQL", table_columns(comparison.sampled)[-1]), ("Q-learning", table_columns(comparison.alone)[-1])
-            claim = f"EQL samples shorter paths than Q-learning, {basis}"
-            found.append(is_less(claim, f"{BEIGI}, 6", "Mean path length before selection", *sides))
-            found += [_published_gain(comparison, basis, column) for column in range(len(COLUMNS))]
-        return found
+        full, equal = self.comparisons.values()
+        others = {name: [table_1_claim(comparison, self.optimum)] for name, comparison in self.grid.items()}
+        at_equal_steps = [
+            is_less(
+                f"EQL's paths {when} selection are shorter than Q-learning's, at equal environment steps",
+                OURS,
+                "Mean path length",
+                ("EQL", table_columns(lengths)[-1]),
+                ("Q-learning", table_columns(equal.alone)[-1]),
+            )
+            for when, lengths in (("before", equal.sampled), ("after", equal.selected))
+        ]
+        return with_variants([table_1_claim(full, self.optimum)], others) + at_equal_steps
 
     def write(self, page: Page) -> None:
         sizes, (full, equal) = self.sizes, self.comparisons.values()
@@ -86,10 +118,17 @@ class PitMazeStudy(Study):
             "Best, worst and mean are over a task's generations. A generation of Q-learning is 100 episodes. EQL also "
             f"walks each path five times, so per generation it takes {full.step_ratio:.1f} times the steps. At equal "
             f"steps it has {equal.sampled.shape[2]} generations a task and takes {equal.step_ratio:.2f} times the "
-            "steps, and Q-learning's episodes are pooled into as many groups. The verdicts on the published gains use "
-            "the figures after selection, which favour EQL."
+            "steps, and Q-learning's episodes are pooled into as many groups. The paper does not say whether its "
+            "population is that before or after selection. We compare its row with the one before, and take the gain "
+            f"after, which favours EQL. A row nearly reproduces if each figure is within a factor of {NEAR}."
         )
         self._draw(page, full)
+        page.heading("With other values for what the paper leaves out", 3)
+        page.table(
+            ["mean path length", "Q-learning", "EQL before selection", "EQL after selection", "gain after, %"],
+            [[name, *_means(comparison)] for name, comparison in self.grid.items()],
+        )
+        page.note(f"{sizes.smaller.maze_runs} runs each. Epsilon, the rate and the discount change for both methods.")
 
     def _draw(self, page: Page, comparison: Comparison) -> None:
         figure, ((first, later),) = drawing.panels(1, 2, size=(4.0, 2.3), top=0.6)
@@ -107,16 +146,38 @@ class PitMazeStudy(Study):
         page.figure(figure, "Path lengths, per generation.")
 
 
-def _published_gain(comparison: Comparison, basis: str, column: int) -> Claim:
-    before, after = (gains(comparison.alone, lengths)[column] for lengths in comparison[1:3])
-    size = effect(table_columns(comparison.selected)[column], table_columns(comparison.alone)[column]).size
-    return Claim(
-        f"EQL's {COLUMNS[column]} path length is {PUBLISHED_GAINS[column]}% below Q-learning's, {basis}",
-        SOURCE,
-        above(after, PUBLISHED_GAINS[column]),
-        f"Gain {plus_minus(after)}% after selection with effect size {bracketed(size)} over no gain; "
-        f"{plus_minus(before)}% before.",
-    )
+def _settings(lab: Lab, method: str, changes: Variation) -> dict[str, Any]:
+    maze = {"world": "pit_maze", "case": {"count": lab.sizes.maze_tasks}, "generations": lab.sizes.maze_generations}
+    return varied(maze | {"method": method, "runs": lab.sizes.maze_runs}, changes)
+
+
+def _live(lab: Lab, method: str, changes: Variation) -> np.ndarray:
+    return lab.lived(lab.job(**_settings(lab, method, changes)))
+
+
+def _play_grid(lab: Lab, alone: np.ndarray, evolved: np.ndarray) -> dict[str, Comparison]:
+    """`alone` and `evolved` are the curves with our choices, for the side that a variation leaves as it is."""
+    runs, grid = {"runs": len(alone)}, {}
+    for name, variation in lab.tried(MAZE_LEARNING).items():
+        changes = {**variation, **runs}
+        grid[name] = Comparison.of(_live(lab, "q_learning", changes), _live(lab, "eql", changes))
+    for name, variation in lab.tried(MAZE_EQL).items():
+        grid[f"EQL's {name}"] = Comparison.of(alone, _live(lab, "eql", {**variation, **runs}))
+    # The paper does not say whether its baseline keeps its table from one task to the next.
+    for name, variation in ({"table": {}} | lab.tried(MAZE_BASELINE)).items():
+        record = lab.played(**_settings(lab, "q_learning", {**variation, **runs}))
+        if variation:
+            carried = np.stack([stage.curves for stage in record.life()], axis=1)
+            grid[f"Q-learning's {name}"] = Comparison.of(carried, evolved)
+        afresh = np.stack([stage.curves for stage in record.stages if stage.condition == SCRATCH], axis=1)
+        grid[f"Q-learning's {name}, afresh on each task"] = Comparison.of(afresh, evolved)
+    return grid
+
+
+def _means(comparison: Comparison) -> list[str]:
+    lengths = comparison.alone, comparison.sampled, comparison.selected
+    estimates = [mean_interval(table_columns(each)[-1]) for each in lengths]
+    return [plus_minus(each, digits=1) for each in (*estimates, gains(comparison.alone, comparison.selected)[-1])]
 
 
 def _rows(comparison: Comparison) -> list[list[str]]:

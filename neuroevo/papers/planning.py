@@ -1,18 +1,21 @@
 """Kassahun & Sommer, section 2.5: three ways to an optimal policy for goal 15."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neuroevo.learning.planning import count_optimal_policies, value_iteration
-from neuroevo.learning.settling import Effort
-from neuroevo.papers.claims import KASSAHUN, Claim, is_less, spent_until_optimal
+from neuroevo.learning.settling import Effort, action_values
+from neuroevo.papers import variations
+from neuroevo.papers.claims import KASSAHUN, OURS, Claim, is_less, spent_until, with_variants
 from neuroevo.papers.study import Lab, Study
 from neuroevo.reporting import drawing
 from neuroevo.reporting.page import Page
 from neuroevo.reporting.statistics import share_interval
 from neuroevo.reporting.wording import number, percentage
 from neuroevo.worlds.corridor import COLUMNS, STATES, Corridor
+from neuroevo.worlds.table import Table
 
 # fmt: off
 TABLE_2_1 = (1.13778, 1.42222, 1.13778, 0.91022, 1.42222, 1.77778, 1.42222, 1.13778,
@@ -22,45 +25,72 @@ PUBLISHED_POLICIES = 32
 DISCOUNT, TOLERANCE = 0.8, 1e-5
 EVERY_START: dict[str, Any] = {"start": "all", "goal": 15}
 MONTE_CARLO_EPISODES, EPISODES_A_ROW = 10_000, 20
+OTHER_TOLERANCES = (1e-2, 1e-50)  # the last is the paper's, which rounding reaches first
+ACTION_TOLERANCE, OTHER_ACTION_TOLERANCES = 0.1, (0.5, 0.2, 0.05, 0.01)
 DP, GA, MC = "value iteration", "the GA", "Monte Carlo"
 PUBLISHED_WORK = {DP: "20 sweeps", GA: "550 policies", MC: "about 10,000 episodes"}
-UNITS = {"evaluations": "sweeps, policies or episodes", "env_steps": "transitions"}
+PAPERS_COUNT, OUR_COUNT = "evaluations", "env_steps"
+UNITS = {PAPERS_COUNT: "sweeps, policies or episodes", OUR_COUNT: "transitions"}
+
+
+class Work(NamedTuple):
+    """What a method needs to get there. Both fields are keyed as `UNITS`."""
+
+    method: str
+    spent: Mapping[str, np.ndarray]  # by each run; infinite if it never got there
+    budget: Mapping[str, float]  # the least that such a run was allowed
+
+    @staticmethod
+    def of(method: str, curves: np.ndarray, reached: np.ndarray) -> "Work":
+        """From the curves, and the flags (runs, iterations) of having got there."""
+        spent = {count: spent_until(reached, curves[count]) for count in UNITS}
+        unfinished = curves[~reached.any(axis=1)]
+        budget = {count: unfinished[count].sum(axis=1, dtype=np.float64).min(initial=np.inf) for count in UNITS}
+        return Work(method, spent, budget)
 
 
 class Planning(Study):
     title = "Dynamic programming, the GA and Monte Carlo"
 
     def __init__(self, lab: Lab) -> None:
-        table, effort = Corridor(**EVERY_START, goal_terminates=False).table, Effort(TOLERANCE)
+        table = Corridor(**EVERY_START, goal_terminates=False).table
         self.values = value_iteration(table, DISCOUNT)
         self.policies = count_optimal_policies(table, self.values, DISCOUNT)
-        value_iteration(table, DISCOUNT, effort, sweeps=True)
-        genetic = lab.played(method="policy_ga", world={"name": "corridor", **EVERY_START})
-        sampled = lab.played(
-            method={"name": "monte_carlo", "episodes_per_generation": EPISODES_A_ROW},
-            world={"name": "corridor", **EVERY_START, "goal_terminates": False},
-            generations=MONTE_CARLO_EPISODES // EPISODES_A_ROW,
-        )
-        self.ga_curves = genetic.stages[0].curves
-        self.work: dict[str, dict[str, np.ndarray]] = {count: {} for count in UNITS}
-        self.budget = {count: {DP: np.inf} for count in UNITS}
-        for count, planned in (("evaluations", effort.backups / table.successors.size), ("env_steps", effort.backups)):
-            self.work[count][DP] = np.full(lab.sizes.runs, float(planned))
-            for name, curves in ((GA, self.ga_curves), (MC, sampled.stages[0].curves)):
-                self.work[count][name] = spent = spent_until_optimal(curves, count)
-                self.budget[count][name] = curves[count].sum(axis=1)[np.isinf(spent)].min(initial=np.iinfo(int).max)
+        optimal = action_values(table, self.values, DISCOUNT, Effort())
+        self.ga_curves = _evolve(lab, {})
+        curves, errors = _sample(lab, optimal, {})
+        self.work = {
+            DP: _sweep(table, TOLERANCE, lab.sizes.runs),
+            GA: _work_of_ga(self.ga_curves),
+            MC: Work.of(MC, curves, errors <= ACTION_TOLERANCE),
+        }
+        self.mc_policy = Work.of(MC, curves, curves["optimal"])
+        self.others = {f"a tolerance of {each:g}": _sweep(table, each, lab.sizes.runs) for each in OTHER_TOLERANCES}
+        fewer_runs = {"runs": lab.sizes.smaller.runs}
+        for name, variation in lab.tried(variations.POLICY_GA).items():
+            self.others[name] = _work_of_ga(_evolve(lab, {**variation, **fewer_runs}))
+        for tolerance in OTHER_ACTION_TOLERANCES:
+            self.others[f"action values within {tolerance}"] = Work.of(MC, curves, errors <= tolerance)
+        for name, variation in lab.tried(variations.MONTE_CARLO).items():
+            curves, errors = _sample(lab, optimal, {**variation, **fewer_runs})
+            self.others[name] = Work.of(MC, curves, errors <= ACTION_TOLERANCE)
 
     def claims(self) -> list[Claim]:
-        return [self._claim(less, more, count) for less, more in ((DP, GA), (GA, MC)) for count in UNITS]
+        pairs = (DP, GA), (GA, MC)
 
-    def _claim(self, less: str, more: str, count: str) -> Claim:
-        """Both are cut off at the least that any unfinished run was allowed, so that neither gains by stopping."""
-        cap = min(self.budget[count][name] for name in (less, more))
-        sides = [(name, np.minimum(self.work[count][name], cap)) for name in (less, more)]
-        unit = "the paper's units" if count == "evaluations" else UNITS[count]
-        capped = f", up to {cap:,.0f}" if any(np.isinf(self.work[count][name]).any() for name in (less, more)) else ""
-        claim = f"{less[0].upper()}{less[1:]} needs less work than {more}, counted in {unit}"
-        return is_less(claim, f"{KASSAHUN}, 2.5", f"{UNITS[count].capitalize()}{capped}", sides[0], sides[1])
+        def judged(work: Mapping[str, Work], count: str, about: str | None = None) -> list[Claim]:
+            return [_needs_less(work[less], work[more], count) for less, more in pairs if about in (None, less, more)]
+
+        others = {
+            name: judged(self.work | {other.method: other}, PAPERS_COUNT, about=other.method)
+            for name, other in self.others.items()
+        }
+        claim = "The GA finds an optimal policy sooner than Monte Carlo, whatever its action values"
+        return [
+            *with_variants(judged(self.work, PAPERS_COUNT), others),
+            *judged(self.work, OUR_COUNT),
+            _judge(claim, OURS, self.work[GA], self.mc_policy, PAPERS_COUNT),
+        ]
 
     def write(self, page: Page) -> None:
         page.heading("Table 2.1: optimal state values for goal 15", 3)
@@ -74,22 +104,22 @@ class Planning(Study):
             f"optimal policies (published: {PUBLISHED_POLICIES}). The discount is {DISCOUNT}, and the goal does not "
             "end an episode."
         )
-        page.heading("Work until the policy is optimal in all 16 states", 3)
-        header = ["", "published", *(f"median {unit}" for unit in UNITS.values()), "runs that got there"]
-        page.table(header, map(self._work_row, (DP, GA, MC)))
+        page.heading("Work until the solution is optimal", 3)
+        counts = [*(f"median {unit}" for unit in UNITS.values()), "runs that got there"]
+        rows = [[name, PUBLISHED_WORK[name], *_cells(work)] for name, work in self.work.items()]
+        rows.append([f"{MC}, the policy alone", "", *_cells(self.mc_policy)])
+        page.table(["", "published", *counts], rows)
         page.note(
-            "The paper counts sweeps, policies scored and episodes, which differ in size. A transition is one step or "
-            f"one action's backup. Value iteration runs until no value changes by {TOLERANCE:g}; the GA has 50 "
-            f"generations and Monte Carlo {MONTE_CARLO_EPISODES:,} episodes, checked every {EPISODES_A_ROW}. "
-            "The paper's count for Monte Carlo is for the action values, which settle later than the policy."
+            f"Value iteration runs until no value changes by {TOLERANCE:g}, and the GA until a policy is optimal in "
+            f"all {STATES} states, for at most 50 generations. The paper runs Monte Carlo until it has the optimal "
+            f"action values, and gives no tolerance: we ask that all be within {ACTION_TOLERANCE} of "
+            f"the exact ones, and check every {EPISODES_A_ROW} of {MONTE_CARLO_EPISODES:,} episodes. The paper counts "
+            "sweeps, policies scored and episodes, which differ in size. Our own count is in transitions: steps, or "
+            "backups of one action."
         )
         self._draw_ga(page)
-
-    def _work_row(self, name: str) -> list[str]:
-        medians = [np.median(self.work[count][name]) for count in UNITS]
-        reached = np.isfinite(self.work["env_steps"][name])
-        cells = [number(median) if np.isfinite(median) else "not reached" for median in medians]
-        return [name, PUBLISHED_WORK[name], *cells, "exact" if name == DP else percentage(share_interval(reached))]
+        page.heading("With other values for what the paper leaves out", 3)
+        page.table(["", "", *counts], [[work.method, name, *_cells(work)] for name, work in self.others.items()])
 
     def _draw_ga(self, page: Page) -> None:
         figure, ((fitness, found),) = drawing.panels(1, 2, size=(4.0, 2.3), top=0.45)
@@ -103,3 +133,52 @@ class Planning(Study):
         drawing.name_axes(found, "generation", "share of runs that are optimal")
         drawing.legend(figure, lines, ["best", "mean", "the paper's one run is optimal"])
         page.figure(figure, f"Figure 2.11. The GA over policy tables, over {len(self.ga_curves):,} runs.")
+
+
+def _sweep(table: Table, tolerance: float, runs: int) -> Work:
+    effort = Effort(tolerance)
+    value_iteration(table, DISCOUNT, effort, sweeps=True)
+    spent = {PAPERS_COUNT: effort.backups / table.successors.size, OUR_COUNT: effort.backups}
+    return Work(DP, {count: np.full(runs, float(spent[count])) for count in UNITS}, dict.fromkeys(UNITS, np.inf))
+
+
+def _evolve(lab: Lab, changes: variations.Variation) -> np.ndarray:
+    settings = {"method": "policy_ga", "world": {"name": "corridor", **EVERY_START}}
+    return lab.played(**variations.varied(settings, changes)).stages[0].curves
+
+
+def _work_of_ga(curves: np.ndarray) -> Work:
+    return Work.of(GA, curves, curves["optimal"])
+
+
+def _sample(lab: Lab, optimal: np.ndarray, changes: variations.Variation) -> tuple[np.ndarray, np.ndarray]:
+    """Monte Carlo's curves, and along them the largest error of its action values."""
+    settings = {
+        "method": {"name": "monte_carlo", "episodes_per_generation": EPISODES_A_ROW},
+        "world": {"name": "corridor", **EVERY_START, "goal_terminates": False},
+        "generations": MONTE_CARLO_EPISODES // EPISODES_A_ROW,
+    }
+    job = lab.job(**variations.varied(settings, changes))
+    return lab.watched(job, lambda state: abs(state["values"] - optimal).max(axis=(1, 2), initial=0))
+
+
+def _needs_less(less: Work, more: Work, count: str) -> Claim:
+    claim = f"{less.method[0].upper()}{less.method[1:]} needs less work than {more.method}"
+    if count == PAPERS_COUNT:
+        return _judge(f"{claim}, counted in the paper's units", f"{KASSAHUN}, 2.5 and 6", less, more, count)
+    return _judge(f"{claim}, counted in {UNITS[count]}", OURS, less, more, count)
+
+
+def _judge(claim: str, source: str, less: Work, more: Work, count: str) -> Claim:
+    """Both are cut off at the least that any unfinished run was allowed, so that neither gains by stopping."""
+    cap = min(less.budget[count], more.budget[count])
+    sides = [(work.method, np.minimum(work.spent[count], cap)) for work in (less, more)]
+    capped = f", up to {cap:,.0f}" if np.isfinite(cap) else ""
+    return is_less(claim, source, f"{UNITS[count].capitalize()}{capped}", sides[0], sides[1])
+
+
+def _cells(work: Work) -> list[str]:
+    medians = [np.median(work.spent[count]) for count in UNITS]
+    reached = share_interval(np.isfinite(work.spent[PAPERS_COUNT]))
+    cells = [number(median) if np.isfinite(median) else "not reached" for median in medians]
+    return [*cells, "exact" if work.method == DP else percentage(reached)]

@@ -2,9 +2,20 @@ import numpy as np
 import pytest
 
 from neuroevo.methods.curves import blank_curves
-from neuroevo.papers.claims import above, is_less, is_more_in_pairs, rank_correlation, spent_until_optimal
+from neuroevo.papers.claims import (
+    OURS,
+    Claim,
+    above,
+    all_of,
+    is_less,
+    is_more_in_pairs,
+    rank_correlation,
+    spent_until,
+    with_variants,
+)
 from neuroevo.papers.overlap import shared_states
-from neuroevo.papers.pit_maze import Comparison, gains, table_columns
+from neuroevo.papers.pit_maze import Comparison, gains, table_1_claim, table_columns
+from neuroevo.papers.tally import headline, range_words
 
 NOISE = np.tile([-1.0, 1.0], 50)
 
@@ -42,7 +53,7 @@ def test_a_correlation_without_variation_is_undecided():
 def test_work_counts_the_iteration_that_succeeds_and_keeps_runs_that_never_do():
     curves = blank_curves(2, 3)
     curves["env_steps"], curves["optimal"][0, 1:] = [1, 10, 100], True
-    assert spent_until_optimal(curves, "env_steps").tolist() == [11, np.inf]
+    assert spent_until(curves["optimal"], curves["env_steps"]).tolist() == [11, np.inf]
 
 
 def test_the_papers_cases_share_all_some_and_none_of_their_states():
@@ -62,3 +73,45 @@ def test_at_equal_steps_q_learnings_generations_are_pooled():
     alone["mean_steps"], alone["env_steps"], evolved["env_steps"] = [1, 3, 5, 9], 10, 30
     comparison = Comparison.of(alone, evolved)
     assert (comparison.alone.ravel().tolist(), comparison.step_ratio) == ([2, 7], 1.5)
+
+
+def test_a_claim_of_several_parts_is_as_weak_as_its_weakest():
+    parts = ["holds", "holds", "undecided", "fails"]
+    assert [all_of(parts[:count]) for count in (2, 3, 4)] == ["holds", "undecided", "fails"]
+
+
+def ranged(name, verdict, **others):
+    judged = {
+        setting: [Claim(name, "1", other, ""), Claim("another", "1", "holds", "")] for setting, other in others.items()
+    }
+    return with_variants([Claim(name, "1", verdict, "")], judged)[0]
+
+
+def test_only_a_setting_that_decides_otherwise_flips_a_verdict():
+    claim = ranged("a", "fails", low="fails", middle="undecided", high="holds")
+    assert [flip.setting for flip in claim.flips] == ["high"]
+    assert range_words(claim) == "Of 3 other choices, it holds with 1 (high), fails with 1, is undecided with 1."
+
+
+def test_the_headline_counts_the_papers_claims_and_their_flips_in_both_directions():
+    claims = [ranged(name, "fails", high="holds") for name in "ab"]
+    claims += [ranged("c", "holds", low="fails"), ranged("d", "fails", low="undecided"), Claim("e", OURS, "fails", "")]
+    words = headline(claims)
+    assert "4 claims, 1 hold, 3 fail and 0 are undecided" in words
+    assert "overturns 2 of the failures and 1 of the successes" in words
+
+
+def lengths(best, middle, worst):
+    return np.array([[[best, middle, worst]]]) + np.array([-0.1, 0.1])[:, None, None]
+
+
+def test_table_1s_explanation_follows_the_run():
+    near, far = lengths(28, 35, 65), lengths(3, 4, 5)
+    strong = table_1_claim(Comparison(lengths(20, 22, 24), near, near, 1), optimum=18)
+    assert strong.verdict == "fails"
+    for words in ("EQL's own row nearly", "Q-learning's own row does not", "2.2 steps, shorter than the optimum of 18"):
+        assert words in strong.evidence
+    weak = table_1_claim(Comparison(lengths(54, 100, 1600), far, far, 1), optimum=3)
+    assert weak.verdict == "holds"
+    for words in ("EQL's own row does not", "Q-learning's own row nearly", "no shorter than the optimum"):
+        assert words in weak.evidence
