@@ -4,3 +4,5 @@ bits: null  # (8) for each gene, 1 to 16
 low: null  # (-4) the range of a gene; real genes only start within it
 high: null  # (4)
 gray: null  # (false) Gray code in place of plain binary
+start: null  # (random) where a fresh search begins; net for the network's own weights, as for a module from Python
+evolve_frozen: null  # (false) evolve parameters with requires_grad=False too

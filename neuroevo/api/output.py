@@ -22,6 +22,7 @@ from neuroevo.experiments.measures import best_run
 from neuroevo.experiments.protocol import play
 from neuroevo.experiments.record import Progress, Record
 from neuroevo.experiments.resuming import progress_in
+from neuroevo.experiments.seeding import keep_start
 from neuroevo.reporting.figures import save_learning_curves
 from neuroevo.reporting.tensorboard import Board
 
@@ -68,6 +69,7 @@ def play_into(folder: Path, job: Job, watch: Watcher | None = None) -> Progress:
             draft.unlink()
         (folder / storage.FAILURE).unlink(missing_ok=True)
         storage.save_settings(folder, job.settings)
+        keep_start(folder, job)
         if record.stages or progress.carried:
             storage.save_checkpoint(folder, progress)
         with closing(Board(folder, job)) as board, _deferred_signals() as signals:
@@ -91,6 +93,7 @@ def save_played(folder: Path, job: Job, progress: Progress) -> None:
     """The same folder, for a job that was played in memory."""
     claim(folder, job.settings)
     with _writing(folder), closing(Board(folder, job)) as board:
+        keep_start(folder, job)
         _save_finished(folder, job, progress, board)
 
 

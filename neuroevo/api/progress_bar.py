@@ -19,7 +19,7 @@ def progress_bar(job: Job, label: str = "") -> Iterator[Callable[[Record], None]
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    total = sum(job.lengths[task] for task, _ in stage_order(len(job.lengths), job.start_from is not None))
+    total = sum(job.lengths[task] for task, _ in stage_order(len(job.lengths), job.seeded))
     with progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False) as bar:
         row = bar.add_task(label or "starting", total=total)
 

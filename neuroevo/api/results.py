@@ -11,13 +11,17 @@ from rich.console import Console
 from torch import nn
 
 from neuroevo.api.output import save_played
+from neuroevo.core import threads
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import whole
 from neuroevo.experiments.export import controller_with
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.life import life_measures
+from neuroevo.experiments.matrix import Matrix
 from neuroevo.experiments.measures import best_run, measures
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, Progress, Stage
 from neuroevo.reporting.figures import learning_curves
+from neuroevo.reporting.job_verdict import Verdict, verdict
 from neuroevo.reporting.tables import closing_table, summary_rows
 
 if TYPE_CHECKING:
@@ -48,6 +52,25 @@ class Results:
     def measures(self, task: int = -1, condition: str = CONTINUAL) -> dict[str, np.ndarray]:
         """The lists of results.json as (runs,) arrays, with NaN for null."""
         return measures(self.record, self._stage(task, condition))
+
+    def verdict(self) -> Verdict | None:
+        """Whether continual learns sooner and ends higher, as the table says; None if no task has both conditions."""
+        return verdict(self.record)
+
+    def life(self) -> dict[str, np.ndarray]:
+        """The measures of the whole continual life, such as "forgetting", as (runs,) arrays with NaN for null."""
+        if len(self.record.tasks) > 1 and self.record.stages[-1].zero_shot is None:  # format 1 has not all of them
+            Matrix(self.job, self.record).measure_life()
+        return life_measures(self.record)
+
+    def matrix(self, *, complete: bool = False) -> np.ndarray:
+        """float64 (runs, phases, distinct tasks): the fitness of each phase's continual solution on each task.
+
+        The tasks are in the order in which they first come. With more than 50 of them, only the cells that `life`
+        uses are filled and the others are NaN, unless `complete` asks for all, at a cost of phases times tasks.
+        """
+        with threads.allowing(self.job.threads):
+            return Matrix(self.job, self.record).filled(complete)
 
     def curves(self, task: int = -1, condition: str = CONTINUAL) -> np.ndarray:
         """A structured array (runs, iterations), with fields such as "best_fitness" and "mean_fitness"."""

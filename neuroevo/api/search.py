@@ -14,6 +14,7 @@ from neuroevo.evolution.breeding import Breeding
 from neuroevo.evolution.mutation import random_genomes
 from neuroevo.experiments.job import genome_settings
 from neuroevo.experiments.specs import check_keywords
+from neuroevo.genomes.codecs import Real
 from neuroevo.genomes.weights import check_length
 from neuroevo.methods.population import ALL_NAN
 
@@ -22,7 +23,8 @@ class Search:
     """Maximises any fitness function over vectors of `genes` weights.
 
     Populations are (population, genes), or (runs, population, genes) if `runs` is given. `operators` are the settings
-    of `method=ga`, such as `population` and `mutation`; `genome` holds the `genome` settings.
+    of `method=ga`, such as `population` and `mutation`; `genome` holds the `genome` settings. The genome is
+    of bits, unless a `first_population` or a mutation of your own is given, which bits would round.
     """
 
     def __init__(
@@ -32,30 +34,42 @@ class Search:
         runs: int | None = None,
         seed: int = 0,
         genome: str | Mapping[str, Any] | None = None,
-        first_population: Tensor | None = None,
+        first_population: Tensor | np.ndarray | None = None,
         **operators: Any,
     ) -> None:
         check_keywords("method", Breeding, operators)
-        sizes = {} if first_population is None else {"population": torch.atleast_2d(first_population).shape[-2]}
+        first = None if first_population is None else _numbers("first_population", first_population)
+        sizes = {} if first is None else {"population": np.atleast_2d(first).shape[-2]}
         self.breeding = filled(Breeding(**operators), "method", sizes)
-        self.codec = filled(genome_settings(genome), "genome", {}).codec()
+        asked = genome_settings(genome)
+        implied = asked.implied_kind(self.breeding.mutation_kind, given_weights=first is not None)
+        self.codec = filled(asked, "genome", implied).codec()
         self.breeding.check_operators(self.codec)
         self._runs = () if runs is None else (whole(1)("runs", runs),)
         self._keys = run_keys(whole(0, 2**63 - 1)("seed", seed), runs or 1)
         self._genomes = random_genomes(self.codec, self._keys, self.breeding.population, whole(1)("genes", genes))
-        if first_population is not None:
-            self._genomes[...] = self.codec.encode(self._checked(first_population))
+        if first is not None:
+            self._genomes[...] = self._encoded(np.atleast_2d(first))
         self._best = self._genomes[:, 0].copy()
         self._best_fitness = np.full(len(self._keys), np.nan, np.float32)
         self.generation = 0
 
-    def _checked(self, population: Tensor) -> np.ndarray:
+    def _encoded(self, population: np.ndarray) -> np.ndarray:
         check_length(population.shape[-1], self._genomes.shape[-1])
         if population.shape[:-1] not in ((self.breeding.population,), (*self._runs, self.breeding.population)):
             raise SettingError(
-                f"first_population has shape {tuple(population.shape)}; give {self.breeding.population} genomes a run"
+                f"first_population has shape {population.shape}; give {self.breeding.population} genomes a run"
             )
-        return population.detach().cpu().float().numpy()
+        if not np.isfinite(population).all():
+            raise SettingError("first_population includes NaN or infinity; give finite numbers")
+        self.codec.check_range(population, "the values of first_population")
+        genes = self.codec.encode(population)
+        if isinstance(self.codec, Real) and (np.spacing(abs(genes)) > 2 * self.breeding.sigma).any():
+            raise SettingError(
+                f"first_population reaches {abs(genes).max():g}, where float32 would round steps of "
+                f"sigma={self.breeding.sigma:g} away; raise sigma, or search over offsets from it"
+            )
+        return genes
 
     def _shaped(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).reshape((*self._runs, *array.shape[1:]))
@@ -65,14 +79,15 @@ class Search:
         return self._shaped(self.codec.decode(self._genomes))
 
     def tell(self, fitness: Any) -> None:
-        """One fitness for each genome that was asked for. Higher is better, and NaN is worst."""
-        scores = torch.as_tensor(fitness).detach().cpu().float().contiguous().numpy()
+        """One fitness for each genome that was asked for. Higher is better, NaN is worst, and every digit counts."""
+        scores = _numbers("fitness", fitness)
         if scores.shape != (needed := (*self._runs, self.breeding.population)):
             raise SettingError(f"tell needs a fitness of shape {needed}; got {scores.shape}")
         scores = scores.reshape(len(self._keys), -1)
         top = np.fmax.reduce(scores, axis=1)
         if np.isnan(top).any():
             raise NeuroevoError(ALL_NAN)
+        self._best_fitness = self._best_fitness.astype(np.result_type(self._best_fitness, scores))
         improved = np.flatnonzero(~(top <= self._best_fitness))
         self._best[improved] = self._genomes[improved, (scores[improved] == top[improved, None]).argmax(axis=1)]
         self._best_fitness[improved] = top[improved]
@@ -95,5 +110,24 @@ class Search:
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         check_length(state["genomes"].shape[-1], self._genomes.shape[-1])
-        self._genomes[...], self._best[...] = state["genomes"].numpy(), state["best"].numpy()
-        self._best_fitness[...], self.generation = state["best_fitness"].numpy(), int(state["generation"])
+        genomes = state["genomes"].numpy()
+        if (genomes.shape, genomes.dtype) != (self._genomes.shape, self._genomes.dtype):
+            raise SettingError("the state has other runs, population or genome; make the Search as it was made before")
+        self._genomes[...], self._best[...] = genomes, state["best"].numpy()
+        self._best_fitness, self.generation = state["best_fitness"].numpy().copy(), int(state["generation"])
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    """A tensor, an array or nested lists of numbers as a contiguous array, in no less precision than they had."""
+    if isinstance(values, Tensor):
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
+    elif isinstance(values, list | tuple):
+        values = [_numbers(name, each) if isinstance(each, Tensor | list | tuple) else each for each in values]
+    try:
+        array = np.asarray(values.numpy() if isinstance(values, Tensor) else values, order="C")
+    except ValueError:
+        raise SettingError(f"the rows of {name} differ in length; give them all the same") from None
+    if array.dtype.kind not in "fiub":
+        raise SettingError(f"{name} must be real numbers; got {array.dtype}")
+    return array

@@ -88,17 +88,21 @@ class Breeding:
             children = recombine(
                 genomes, parents, codec, points=points, rate=self.crossover, keys=keys, generation=generation
             )
-        if callable(self.mutation_kind):
-            own_operators.mutate(self.mutation_kind, children[:, elites:], codec, keys, generation)
-        else:
-            kind, rate = (
-                self.mutation_kind or NATURAL_MUTATION[type(codec)],
-                self.mutation_rate(codec, genomes.shape[2]),
-            )
-            mutate(
-                children, codec, kind=kind, rate=rate, sigma=self.sigma, spared=elites, keys=keys, generation=generation
-            )
+        self._mutate(codec, children, elites, keys, generation)
         return children
+
+    def mutants_of(self, codec: Codec, weights: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """A first population (runs, population, genes): the `weights` (genes,) themselves, and mutants of them."""
+        genomes = np.tile(codec.encode(weights), (len(keys), self.population, 1))
+        self._mutate(codec, genomes, 1, keys, 0)
+        return genomes
+
+    def _mutate(self, codec: Codec, genomes: np.ndarray, spared: int, keys: np.ndarray, generation: int) -> None:
+        if callable(self.mutation_kind):
+            return own_operators.mutate(self.mutation_kind, genomes[:, spared:], codec, keys, generation)
+        kind = self.mutation_kind or NATURAL_MUTATION[type(codec)]
+        rate = self.mutation_rate(codec, genomes.shape[2])
+        mutate(genomes, codec, kind=kind, rate=rate, sigma=self.sigma, spared=spared, keys=keys, generation=generation)
 
     def _choose_parents(self, fitness: np.ndarray, keys: np.ndarray, generation: int) -> np.ndarray:
         order = selection.ranking(fitness, keys, generation)

@@ -8,7 +8,7 @@ import torch
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import flag, positive, probability, suited, whole
-from neuroevo.evolution.breeding import MAX_POPULATION
+from neuroevo.evolution.breeding import MAX_POPULATION, Breeding
 from neuroevo.evolution.mutation import random_genomes
 from neuroevo.evolution.searching import SearcherMethod, is_lost, nan_last, remember, retreat, usual_step_size
 from neuroevo.methods.base import Block, State, Task
@@ -52,11 +52,17 @@ class CoSyNE(SearcherMethod):
         )
 
     def begin(self, task: Task, keys: np.ndarray, carried: State | None) -> State:
-        genes = self.weight_count(task)
-        genomes = carried["genomes"] if carried else random_genomes(task.codec, keys, self.population, genes)
+        genomes = carried["genomes"] if carried else self._first_population(task, keys)
         fitness = np.full(genomes.shape[:2], np.nan, np.float32)
         lost = np.full(len(keys), carried is not None)
         return {"genomes": genomes, "fitness": fitness, "lost": lost, **no_champions(genomes[:, 0])}
+
+    def _first_population(self, task: Task, keys: np.ndarray) -> np.ndarray:
+        if task.start is None:
+            return random_genomes(task.codec, keys, self.population, self.weight_count(task))
+        sigma = self.step_size or usual_step_size(task)
+        breeding = Breeding(population=self.population, mutation=self.mutation, sigma=sigma)
+        return breeding.mutants_of(task.codec, task.start, keys)
 
     def ask(self, block: Block, generation: int) -> np.ndarray:
         return super().ask(block, generation) if generation else block.state["genomes"]

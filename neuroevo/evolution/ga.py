@@ -34,9 +34,12 @@ class GeneticMethod(Breeding, PopulationMethod):
 
     def begin(self, task: Task, keys: np.ndarray, carried: State | None) -> State:
         """Only genomes are carried, never their scores: generation 0 scores them on the new task."""
-        genomes = (
-            carried["genomes"] if carried else random_genomes(self.codec(task), keys, self.population, self.genes(task))
-        )
+        if carried:
+            genomes = carried["genomes"]
+        elif task.start is not None:
+            genomes = self.mutants_of(self.codec(task), task.start, keys)
+        else:
+            genomes = random_genomes(self.codec(task), keys, self.population, self.genes(task))
         fitness = np.full(genomes.shape[:2], np.nan, np.float32)
         return {"genomes": genomes, "fitness": fitness, **no_champions(genomes[:, 0])}
 

@@ -13,9 +13,11 @@ import torch
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.streams import Purpose, subkeys
-from neuroevo.genomes.codecs import Codec
+from neuroevo.genomes.codecs import Categorical, Codec, Quantised
 
 Operator = Callable[..., torch.Tensor]
+FEWEST_CHANGES = 20
+"""From which to tell that a mutation's steps are too small for the genome."""
 
 
 def _seeded_runs(keys: np.ndarray, generation: int, purpose: Purpose) -> Iterator[int]:
@@ -56,11 +58,34 @@ def recombine(
     for run in _seeded_runs(keys, generation, Purpose.CROSSOVER):
         first, second = (torch.from_numpy(codec.decode(genomes[run, side])) for side in parents[run].T)
         crossed = (torch.rand(len(first)) < rate).numpy()
-        children[run, crossed] = codec.encode(_result("crossover_kind", operator(first, second), first.shape))[crossed]
+        weights = _result("crossover_kind", operator(first, second), first.shape)
+        children[run, crossed] = _encoded("crossover_kind", weights, codec)[crossed]
     return children
 
 
 def mutate(operator: Operator, children: np.ndarray, codec: Codec, keys: np.ndarray, generation: int) -> None:
     for run in _seeded_runs(keys, generation, Purpose.MUTATION):
         weights = torch.from_numpy(codec.decode(children[run]))
-        children[run] = codec.encode(_result("mutation_kind", operator(weights), weights.shape))
+        mutants = _result("mutation_kind", operator(weights), weights.shape)
+        genes = _encoded("mutation_kind", mutants, codec)
+        if isinstance(codec, Quantised):
+            _check_not_rounded_away(children[run], mutants, genes, codec)
+        children[run] = genes
+
+
+def _encoded(name: str, weights: np.ndarray, codec: Codec) -> np.ndarray:
+    if np.isnan(weights).any():
+        raise SettingError(f"method.{name} returned NaN; it must return numbers")
+    genes = codec.encode(weights)
+    if isinstance(codec, Categorical) and (genes != weights).any():
+        raise SettingError(f"the genes are actions, so method.{name} must return whole numbers below {codec.values}")
+    return genes
+
+
+def _check_not_rounded_away(before: np.ndarray, mutants: np.ndarray, after: np.ndarray, codec: Quantised) -> None:
+    changed = (mutants != codec.decode(before)) & (codec.low < mutants) & (mutants < codec.high)
+    if changed.sum() >= FEWEST_CHANGES and (before == after)[changed].mean() > 0.9:
+        raise SettingError(
+            f"genome=bits rounds nearly all of method.mutation_kind's changes away, as its levels are "
+            f"{codec.spacing:.2g} apart; use genome=real, or raise genome.bits"
+        )

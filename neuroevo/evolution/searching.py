@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from neuroevo.evolution.searchers import Memory, Searcher
 
 RETREAT = 0.2
+WARM_STEP_SHARE = 0.1
+"""Of the usual step size. The whole of it would drown the weights that a search is given to start from."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,12 +81,13 @@ class SearcherMethod(NetworkMethod):
         self._notes.clear()
 
 
-def middle_of(task: Task) -> float:
-    return (task.codec.low + task.codec.high) / 2
+def origin_of(task: Task) -> np.ndarray | float:
+    """Where a fresh search starts."""
+    return (task.codec.low + task.codec.high) / 2 if task.start is None else task.start
 
 
 def usual_step_size(task: Task) -> float:
-    return (task.codec.high - task.codec.low) / 4
+    return (task.codec.high - task.codec.low) / 4 * (1 if task.start is None else WARM_STEP_SHARE)
 
 
 def is_lost(state: State, run: int, fitness: torch.Tensor) -> bool:
@@ -98,7 +101,7 @@ def retreat(weights: np.ndarray, task: Task) -> None:
 
     They may lie so deep among saturated units that every sample behaves alike, and nothing could be learned there.
     """
-    weights += RETREAT * (middle_of(task) - weights)
+    weights += RETREAT * (origin_of(task) - weights)
 
 
 def nan_last(fitness: np.ndarray) -> np.ndarray:

@@ -45,13 +45,21 @@ def proportional(fitness: np.ndarray) -> np.ndarray:
 
 
 def ranking(fitness: np.ndarray, keys: np.ndarray, generation: int) -> np.ndarray:
-    """Indices into float32 `fitness` (runs, population), best first. Ties fall at random, and NaN comes last."""
+    """Indices into `fitness` (runs, population), best first. Ties fall at random, and NaN comes last."""
+    if fitness.dtype != np.float32:
+        fitness = _levels(fitness)
     index_mask = (1 << (fitness.shape[1] - 1).bit_length()) - 1
     order = np.empty(fitness.shape, np.int64)
     _sort_keys(fitness.view(np.int32), keys, generation, index_mask, order)
     order.sort(axis=1)
     order &= index_mask
     return order
+
+
+def _levels(fitness: np.ndarray) -> np.ndarray:
+    """Small whole float32 numbers in the same order, for a fitness that float32 would round."""
+    places = [np.unique(row, return_inverse=True)[1] for row in fitness]
+    return np.where(np.isnan(fitness), np.nan, places).astype(np.float32)
 
 
 @kernel

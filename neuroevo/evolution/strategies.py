@@ -14,7 +14,7 @@ from neuroevo.evolution.breeding import MAX_POPULATION
 from neuroevo.evolution.searching import (
     SearcherMethod,
     is_lost,
-    middle_of,
+    origin_of,
     recalled,
     remember,
     retreat,
@@ -32,7 +32,7 @@ MAX_CORRELATED_WEIGHTS = 4096
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy(SearcherMethod):
-    """The search starts in the middle of the genome's range or, on a later task, from the centre that it had reached.
+    """The search starts in the middle of the genome's range, at given weights, or at the centre that it had reached.
 
     The step size and all else start afresh: by the end of a task they have shrunk around its optimum.
     """
@@ -74,11 +74,22 @@ class Strategy(SearcherMethod):
             state["mu"][...], state["lost"][...] = carried["mu"], True
         return state | no_champions(state["mu"])
 
+    def ask(self, block: Block, generation: int) -> np.ndarray:
+        """With weights to start from, generation 0 also scores the centre itself, which no sample hits."""
+        genomes = super().ask(block, generation)
+        if generation or block.task.start is None:
+            return genomes
+        return np.concatenate([genomes, block.state["mu"][:, None]], axis=1)
+
+    def tell(self, block: Block, genomes: np.ndarray, fitness: np.ndarray, generation: int) -> None:
+        sampled = slice(self.population_size(block.task))
+        super().tell(block, genomes[:, sampled], fitness[:, sampled], generation)
+
     def _fresh(self, task: Task) -> State:
         """One run's state. "record" is the best fitness since the last restart, and "stalled" its age."""
         fresh = self.searcher(task).fresh
         progress = {"record": np.array(-np.inf, np.float32), "stalled": np.array(0), "lost": np.array(False)}
-        return fresh | progress | {"mu": np.full_like(fresh["mu"], middle_of(task))}
+        return fresh | progress | {"mu": np.full_like(fresh["mu"], origin_of(task))}
 
     def learn(self, block: Block, run: int, note: Any, fitness: torch.Tensor) -> None:
         searcher, state = self.searcher(block.task), block.state

@@ -11,11 +11,10 @@ from neuroevo.core.settings import check_settings, setting, whole
 from neuroevo.core.streams import Purpose
 from neuroevo.core.world import World
 from neuroevo.experiments import catalog
+from neuroevo.experiments.record import LENGTH_KEYS as LENGTH_KEYS
 from neuroevo.experiments.specs import check_keywords
 
 MAX_TASKS = 10_000
-LENGTH_KEYS = ("generations", "episodes")
-"""In a task, these give its length and are no setting of the world."""
 
 
 def _task_list(name: str, tasks: Any) -> list[dict[str, Any]]:

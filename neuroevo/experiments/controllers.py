@@ -43,7 +43,27 @@ def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed
 def _for_play(controller: nn.Module) -> nn.Module:
     if any(map(nn.parameter.is_lazy, controller.parameters())):
         raise SettingError("the network has a lazy layer, whose size is not known yet; use nn.Linear(inputs, ...)")
-    return controller.eval().requires_grad_(False).to("cpu", torch.float32)
+    return controller.eval().to("cpu", torch.float32)
+
+
+def player_of(controller: nn.Module) -> nn.Module:
+    """A copy for the engines, whose only parameters are the evolved ones: the frozen have become buffers."""
+    player = copy.deepcopy(controller)
+    frozen = [
+        (module, name, parameter)
+        for module in player.modules()
+        for name, parameter in module._parameters.items()
+        if parameter is not None and not parameter.requires_grad
+    ]
+    if frozen and not any(parameter.requires_grad for parameter in player.parameters()):
+        raise SettingError(
+            f"every parameter of {type(controller).__name__} is frozen, so there is nothing to evolve; "
+            "call requires_grad_(True) on those that may change, or set genome.evolve_frozen=true"
+        )
+    for module, name, parameter in frozen:
+        del module._parameters[name]
+        module._buffers[name] = parameter
+    return player.requires_grad_(False)
 
 
 def _accepted(factory: functools.partial, values: Mapping[str, Any]) -> dict[str, Any]:

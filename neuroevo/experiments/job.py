@@ -1,13 +1,14 @@
 """A job: all that the user chose, checked and with the defaults filled in, before any work is done."""
 
-import copy
 import functools
+import inspect
 import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from torch import nn
 
 from neuroevo.core import threads as thread_pool
@@ -19,10 +20,12 @@ from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import build_world, build_worlds, check_defaults, world_factory
 from neuroevo.experiments.cases import LENGTH_KEYS, Case
-from neuroevo.experiments.controllers import build_controller
+from neuroevo.experiments.controllers import build_controller, player_of
 from neuroevo.experiments.memory import check_memory
+from neuroevo.experiments.record import first_equal_tasks
+from neuroevo.experiments.warm_start import Start, first_weights, load_start
 from neuroevo.genomes.codecs import Genome
-from neuroevo.methods.base import Method, Task
+from neuroevo.methods.base import Method, State, Task
 from neuroevo.tabulation.exploration import MAX_STATES
 from neuroevo.tabulation.tabulate import TabulatedWorld, tabulated_together
 from neuroevo.worlds.tabular import TabularWorld
@@ -51,16 +54,15 @@ class Job:
         engine: str = "auto",
         device: str = "cpu",
         threads: int | None = None,
-        start_from: str | os.PathLike[str] | None = None,
+        start_from: str | os.PathLike[str] | Start | None = None,
     ) -> None:
         self.seed = whole(0, 2**63 - 1)("seed", seed)
         self.engine, self.device = one_of(*ENGINES)("engine", engine), str(device).lower()
-        if not isinstance(start_from, str | os.PathLike | None):
-            raise SettingError("start_from must be an output folder; Results.save(folder) writes one")
-        self.start_from = None if start_from is None else Path(start_from).resolve()
+        self.start = Start.of(start_from)
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         chosen, (factory, self._world_spec) = Case.of(case), world_factory(world)
+        self._world_settings = specs.describe(_settings_of(factory))
         plain = build_world(factory, {}, self.seed) if chosen.tasks is None else None
         self.changes = chosen.listed(plain, self.seed)
         self.worlds = build_worlds(factory, self.changes, plain, self.seed)
@@ -76,18 +78,15 @@ class Job:
         self._check_pairing(unfilled)
         defaults = suited_defaults(self.worlds[0], unfilled)
         self.method: Method = filled(unfilled, "method", defaults)
-        self.genome = filled(genome_settings(genome), "genome", defaults)
-        self.codec = self.genome.codec()
+        self._set_genome(genome_settings(genome), net, defaults)
         self.runs = whole(1)("runs", defaults["runs"] if runs is None else runs)
         self._set_lengths({"generations": generations, "episodes": episodes}, defaults)
         self._net_spec: Any = None
         self.controller: nn.Module | None = None
+        self.first_weights: np.ndarray | None = None  # float32 (genes,), where a fresh search begins at given ones
+        self.first_state: State = {}  # what `start_from` holds, once `seeding` has read it
         if self.method.evolves_networks:
-            chosen_net = defaults["net"] if net is None else net
-            self.controller, self._net_spec = build_controller(chosen_net, self.worlds[0], defaults, self.seed)
-            self.has_own_code |= not specs.is_ours(type(self.controller))
-            self._player = copy.deepcopy(self.controller)  # tracing may leave its tensors in a layer's caches
-            self.agent(0).try_out()
+            self._set_controller(defaults["net"] if net is None else net, defaults)
         elif net is not None and (not isinstance(net, Mapping) or any(value is not None for value in net.values())):
             say_once(f"method={self.method.name} evolves no network, so `net` has no effect on it.")
         self._tasks: dict[tuple[int, int], Task] = {}
@@ -97,6 +96,34 @@ class Job:
         """Refuses a job that this machine has not the device or the memory for."""
         check_device(self.engine, self.device)
         check_memory(self.method, self.outline(0), self.runs, self.lengths, self.threads)
+
+    @property
+    def start_from(self) -> Path | None:
+        return self.start.source
+
+    @property
+    def seeded(self) -> bool:
+        """Whether the first task has a continual stage, which goes on from another job."""
+        return self.start_from is not None and self.genome.start != "file"
+
+    def _set_genome(self, asked: Genome, net: Any, defaults: Mapping[str, Any]) -> None:
+        asked_start = None if asked.start is None else str(asked.start).lower()
+        start = self.start.kind(asked_start, net, self.method.evolves_networks)
+        implied = asked.implied_kind(getattr(self.method, "mutation_kind", None), given_weights=start != "random")
+        self.genome = filled(asked, "genome", {**defaults, **implied, "start": start})
+        self.codec = self.genome.codec()
+
+    def _set_controller(self, net: Any, defaults: Mapping[str, Any]) -> None:
+        controller, self._net_spec = build_controller(net, self.worlds[0], defaults, self.seed)
+        if self.genome.evolve_frozen:
+            controller.requires_grad_(True)
+        if self.genome.start != "random":
+            load_start(controller, self.start, self.genome.start)
+        self.controller, self._player = controller, player_of(controller)  # tracing may leave tensors in its caches
+        self.has_own_code |= not specs.is_ours(type(controller))
+        self.agent(0).try_out()
+        if self.genome.start != "random":
+            self.first_weights = first_weights(controller, self.codec)
 
     def _tabulate(self, method: Method) -> None:
         """A tabular method plays a finite world's table. For networks the table only gives the exact optimum."""
@@ -131,6 +158,11 @@ class Job:
             if other != unit and (given[other] is not None or any(other in task for task in self.changes)):
                 say_once(f"method={self.method.name} counts {unit}, so `{other}` has no effect on it.")
 
+    @property
+    def first_played(self) -> list[int]:
+        """For each task, the index of the first that equals it, however the two are written."""
+        return first_equal_tasks(specs.describe(self.changes), self._world_settings)
+
     def agent(self, index: int) -> Agent:
         return Agent(self._player, self.worlds[index], self.fitness)
 
@@ -138,7 +170,8 @@ class Job:
         """The task without its engines, which take time to make."""
         world, agent = self.worlds[index], self.agent(index) if self.controller is not None else None
         fitness = world.translated(self.fitness) if self.fitness and isinstance(world, TabulatedWorld) else self.fitness
-        return Task(world, self.lengths[index], fitness or world.fitness, self.codec, self.models[index], agent)
+        length, model = self.lengths[index], self.models[index]
+        return Task(world, length, fitness or world.fitness, self.codec, model, agent, start=self.first_weights)
 
     def task(self, index: int) -> Task:
         world, task = self.worlds[index], self.outline(index)
@@ -172,6 +205,11 @@ class Job:
             "start_from": self.start_from,
         }
         return json.loads(json.dumps(specs.describe(settings), default=os.fspath))
+
+
+def _settings_of(factory: functools.partial) -> dict[str, Any]:
+    parameters = inspect.signature(factory).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 def _with_full_path(settings: dict[str, Any]) -> dict[str, Any]:

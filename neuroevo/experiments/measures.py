@@ -4,38 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from neuroevo.experiments import levels
+from neuroevo.experiments.life import life_measures
+from neuroevo.experiments.migrations import FORMAT
 from neuroevo.experiments.record import SCRATCH, Record, Stage
 
-PLATEAU_GENERATIONS = 20
-PLATEAU_SHARE = 0.8
-FORMAT = 1
 WHOLE_MEASURES = ("first_optimal", "learning_time", "env_steps", "evaluations_to_solve")
-
-
-def first_true(flags: np.ndarray) -> np.ndarray:
-    """For (runs, iterations): each run's first true iteration, counted from 0."""
-    return np.where(flags.any(axis=1), flags.argmax(axis=1), np.nan)
-
-
-def learning_threshold(scratch: Stage, from_zero: bool) -> float:
-    """80% of the scratch plateau, or of the rise to it. It pools the runs, and serves both conditions."""
-    means = scratch.played["mean_fitness"].mean(axis=0, dtype=np.float64)
-    floor = 0.0 if from_zero else means[0]
-    return floor + PLATEAU_SHARE * (means[-PLATEAU_GENERATIONS:].mean() - floor)
-
-
-def applicable(record: Record, task: int) -> list[str]:
-    """The measures that mean something for this task."""
-    facts = record.tasks[task]
-    applies = {
-        "first_optimal": facts.knows_optimal,
-        # A run that stops once it has solved the task reaches no plateau.
-        "learning_time": record.unit == "generations" and not record.settings["method"].get("stop_when_solved"),
-        "evaluations_to_solve": facts.knows_solved,
-    }
-    return [name for name in MEASURES if applies.get(name, True)]
-
-
 MEASURES = (
     "first_optimal",
     "learning_time",
@@ -50,27 +24,47 @@ MEASURES = (
 
 def measures(record: Record, stage: Stage) -> dict[str, np.ndarray]:
     """Each of `MEASURES` as float64 (runs,). A stage that is still being played gives its values so far."""
-    curves, scratch = stage.played, record.stage(stage.task, SCRATCH)
-    nothing = np.full(record.runs, np.nan)
-    if not stage.done or scratch is None:
-        return dict.fromkeys(MEASURES, nothing)
-    threshold = learning_threshold(scratch, record.tasks[stage.task].fitness_from_zero)
-    unsolved_before = np.c_[np.ones(record.runs, bool), ~curves["solved"][:, :-1]]
-    best_fitness, best_return, best_steps = (nothing,) * 3 if stage.scores is None else stage.scores
+    found = applicable_measures(record, stage)
+    return {name: found.get(name, np.full(record.runs, np.nan)) for name in MEASURES}
+
+
+def applicable_measures(record: Record, stage: Stage) -> dict[str, np.ndarray]:
+    """Those of `measures` that mean something for this stage."""
+    if not stage.done:
+        return {}
+    curves, facts = stage.played, record.tasks[stage.task]
+    unassessed = np.full((3, record.runs), np.nan)
+    best_fitness, best_return, best_steps = unassessed if stage.scores is None else stage.scores
     values = {
-        "first_optimal": first_true(curves["optimal"]),
-        "learning_time": first_true(curves["mean_fitness"] >= threshold),
+        "first_optimal": levels.first_true(curves["optimal"]) if facts.knows_optimal else None,
+        "learning_time": _learning_time(record, stage) if times_learning(record) else None,
         "final_mean": curves["mean_fitness"][:, -1],
         "best_fitness": best_fitness,
         "best_steps": best_steps,
         "best_return": best_return,
         "env_steps": curves["env_steps"].sum(axis=1),
-        "evaluations_to_solve": np.where(
-            curves["solved"][:, -1], curves["evaluations"].sum(axis=1, where=unsolved_before, dtype=np.int64), np.nan
-        ),
+        "evaluations_to_solve": _evaluations_to_solve(curves) if facts.knows_solved else None,
     }
-    applies = applicable(record, stage.task)
-    return {name: values[name].astype(np.float64) if name in applies else nothing for name in MEASURES}
+    return {name: each.astype(np.float64) for name, each in values.items() if each is not None}
+
+
+def times_learning(record: Record) -> bool:
+    """Whether a task on which scratch rises has a `learning_time`. A run that stops when solved has no plateau."""
+    return record.unit == "generations" and not record.settings["method"].get("stop_when_solved")
+
+
+def _learning_time(record: Record, stage: Stage) -> np.ndarray | None:
+    curves = levels.fitness_curves(record, stage.task).of
+    threshold = levels.learning_threshold(curves[SCRATCH], record.tasks[stage.task].fitness_from_zero)
+    if threshold is None:
+        return None
+    return levels.time_to_reach(curves[stage.condition], threshold, levels.start_level(curves[SCRATCH]))
+
+
+def _evaluations_to_solve(curves: np.ndarray) -> np.ndarray:
+    unsolved_before = np.c_[np.ones(len(curves), bool), ~curves["solved"][:, :-1]]
+    spent = curves["evaluations"].sum(axis=1, where=unsolved_before, dtype=np.int64)
+    return np.where(curves["solved"][:, -1], spent, np.nan)
 
 
 def best_run(stage: Stage) -> int:
@@ -87,6 +81,7 @@ def summary(record: Record) -> dict[str, Any]:
     ]
     for stage in record.stages:
         lists = {name: _listed(values, name) for name, values in measures(record, stage).items()}
+        lists["left_out"] = stage.played["left_out"].sum(axis=1, where=stage.played["evaluations"] > 0).tolist()
         tasks[stage.task][stage.condition] = lists
         if stage.retained is not None:
             names = "fitness", "return", "steps"
@@ -105,6 +100,7 @@ def summary(record: Record) -> dict[str, Any]:
         "unit": record.unit,
         "best": {"task": last.task + 1, "condition": last.condition, "run": best_run(last)},
         "tasks": tasks,
+        "life": {name: _listed(values, name) for name, values in life_measures(record).items()},
     }
 
 

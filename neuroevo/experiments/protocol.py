@@ -13,6 +13,7 @@ from neuroevo.core import threads
 from neuroevo.core.streams import run_keys
 from neuroevo.core.world import World
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.matrix import Matrix
 from neuroevo.experiments.probes import probes
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Progress, Record, Stage, TaskFacts, stage_order
 from neuroevo.methods.base import Block, Method, Task
@@ -30,15 +31,16 @@ FEWEST_RUNS = 8
 BATCHED_BLOCK_BYTES = 16_000_000
 """Work that runs in Python on one thread gains from the largest batches instead."""
 
-RETENTION = len(CONDITIONS)  # the label of the keys that test the last solutions on earlier tasks
-
 
 def new_progress(job: Job) -> Progress:
     return Progress(Record(job.settings, job.method.unit, task_facts(job), probes=probes(job)))
 
 
 def task_facts(job: Job) -> list[TaskFacts]:
-    return [_facts(job.method, job.outline(index)) for index in range(len(job.worlds))]
+    found = [_facts(job.method, job.outline(index)) for index in range(len(job.worlds))]
+    for facts, first in zip(found, job.first_played, strict=True):
+        facts.first_played = first
+    return found
 
 
 def _facts(method: Method, task: Task) -> TaskFacts:
@@ -83,7 +85,9 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
             count = max(1, min(64 * count, int(len(span) * SEGMENT_SECONDS / (record.seconds - seconds + 1e-9))))
             yield stage
     with threads.allowing(job.threads):
-        _measure_retention(job, record)
+        matrix = Matrix(job, record)
+        matrix.measure_life()
+    record.retention_checks = matrix.episodes
     record.finished = True
 
 
@@ -156,14 +160,3 @@ def _advance(method: Method, blocks: list[Block], span: range) -> None:
     else:
         for block in blocks:
             method.advance(block, span)
-
-
-def _measure_retention(job: Job, record: Record) -> None:
-    """How the solutions at the end of the continual life do on each earlier task."""
-    last, record.retention_checks = record.stages[-1], 0
-    assert last.solutions is not None
-    for stage in record.life()[:-1]:
-        keys = run_keys(job.seed, job.runs, stage.task, RETENTION)
-        *scores, episodes = job.method.assess(job.task(stage.task), last.solutions, keys)
-        stage.retained = np.array(scores, np.float64)
-        record.retention_checks += episodes

@@ -1,12 +1,15 @@
 """What a job has produced: plain data, which can be stored and reported on without the job's code."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 SCRATCH, CONTINUAL = CONDITIONS = ("scratch", "continual")
+LENGTH_KEYS = ("generations", "episodes")
+"""In a task, these give its length and are no setting of the world."""
 
 
 @dataclass
@@ -20,6 +23,8 @@ class Stage:
     solutions: np.ndarray | None = None  # `Method.best`, once the stage is finished
     scores: np.ndarray | None = None  # float (3, runs): the solutions' fitness, return and steps
     retained: np.ndarray | None = None  # the same, for the solutions at the end of the whole continual life
+    zero_shot: np.ndarray | None = None  # float (runs,): the fitness here of the solutions to the task before
+    after_leaving: np.ndarray | None = None  # the same, of the later solutions that forgetting is measured with
     checks: int = 0  # episodes played to find `scores`
 
     @property
@@ -41,6 +46,7 @@ class TaskFacts:
     optimal_fitness: float | None = None
     fitness_from_zero: bool = False  # fitness is discount^steps, so that the paper's `learning_time` applies as it is
     digest: str | None = None  # of a world that was read from a file
+    first_played: int = 0  # the index of the first task that equals this one
 
 
 @dataclass
@@ -50,6 +56,7 @@ class Record:
     tasks: list[TaskFacts]
     stages: list[Stage] = field(default_factory=list)  # those begun, in the order of `stage_order`
     probes: list[list[float]] = field(default_factory=list)  # of each task
+    start_digest: str | None = None  # of the weights or the state that the job was given to start from
     engine: str | None = None
     seconds: float = 0.0
     retention_checks: int = 0
@@ -61,8 +68,13 @@ class Record:
 
     @property
     def seeded(self) -> bool:
-        """Whether the job began with `start_from`, which gives the first task a continual stage of its own."""
-        return self.settings.get("start_from") is not None
+        """Whether the job began from another job, which gives the first task a continual stage of its own."""
+        return self.settings["start_from"] is not None and self.settings["genome"]["start"] != "file"
+
+    @property
+    def warm(self) -> bool:
+        """Whether a fresh search begins at given weights."""
+        return self.settings["genome"]["start"] != "random"
 
     def life(self) -> list[Stage]:
         """The stages of the continual life that have begun, one a task."""
@@ -74,6 +86,11 @@ class Record:
         task %= len(self.tasks)
         position = max(2 * task - 1 + self.seeded + (condition == CONTINUAL), 0)
         return self.stages[position] if position < len(self.stages) else None
+
+    def stages_of(self, task: int) -> list[Stage]:
+        """The task's stages that have played an iteration, scratch first."""
+        found = {stage.condition: stage for name in CONDITIONS if (stage := self.stage(task, name)) and stage.done}
+        return list(found.values())
 
     def first_iteration(self, task: int) -> int:
         """Where the task starts on the axis of the whole life."""
@@ -99,3 +116,15 @@ def stage_order(tasks: int, seeded: bool = False) -> Iterator[tuple[int, str]]:
         yield task, SCRATCH
         if task or seeded:
             yield task, CONTINUAL
+
+
+def first_equal_tasks(tasks: Sequence[Mapping[str, Any]], world: Mapping[str, Any]) -> list[int]:
+    """For each of the stored tasks, the index of the first that leaves the `world`'s settings the same."""
+    firsts: dict[str, int] = {}
+    names = {name for task in tasks for name in task if name not in LENGTH_KEYS}
+    found = []
+    for index, task in enumerate(tasks):
+        text = json.dumps({name: task.get(name, world.get(name)) for name in names}, sort_keys=True)
+        settings = json.loads(text, parse_float=lambda number: number.removesuffix(".0"), parse_int=str)
+        found.append(firsts.setdefault(repr(settings), index))
+    return found

@@ -14,6 +14,7 @@ from neuroevo.experiments.probes import alike, probes
 from neuroevo.experiments.protocol import task_facts
 from neuroevo.experiments.record import Progress, Record
 from neuroevo.experiments.seeding import first_progress
+from neuroevo.experiments.warm_start import Start
 from neuroevo.methods.curves import blank_curves
 
 OBJECT_GROUPS = ("method", "net", "world", "fitness")
@@ -33,6 +34,7 @@ def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] 
         both_mappings = isinstance(value, Mapping) and isinstance(kept.get(key), Mapping)
         kept[key] = kept[key] | dict(value) if both_mappings else value
     specs.check_keywords("", Job, kept)
+    kept["start_from"] = Start(kept.get("start_from"), folder)
     job = Job(**kept)
     _check_past(stored, job, storage.tasks_begun(folder))
     return job

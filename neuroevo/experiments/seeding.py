@@ -1,31 +1,61 @@
-"""Starting a new job from the population or table that an earlier one ended with."""
+"""Starting a new job from given weights, or from the population or table that an earlier one ended with."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
 
 from neuroevo.core.errors import SettingError
-from neuroevo.experiments import specs, storage
+from neuroevo.core.pasting import pasteable
+from neuroevo.experiments import specs, storage, warm_start
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress
 from neuroevo.experiments.record import Progress
+from neuroevo.genomes.codecs import CODEC_SETTINGS
 from neuroevo.genomes.weights import check_length
 from neuroevo.methods.base import State
 
 
 def first_progress(job: Job) -> Progress:
+    """The job before any play."""
     progress = new_progress(job)
-    if job.start_from:
-        progress.carried = _saved_state(job.start_from, job)
+    if job.seeded:
+        job.first_state = job.first_state or job.start.kept(warm_start.STATE) or _saved_state(job)
+        progress.carried = {name: array.copy() for name, array in job.first_state.items()}
+    if arrays := _start_arrays(job):
+        digest = hashlib.sha256()
+        for name in sorted(arrays):
+            digest.update(arrays[name].tobytes())
+        progress.record.start_digest = digest.hexdigest()[:32]
     return progress
 
 
-def _saved_state(folder: Path, job: Job) -> State:
-    """The last state of the finished job in `folder`, checked to mean the same to `job`."""
+def keep_start(folder: Path, job: Job) -> None:
+    """Copies what the job starts from into its folder, so that it can be played again whatever becomes of that."""
+    if not (folder / storage.START).exists() and (arrays := _start_arrays(job)):
+        storage.save_start(folder, arrays)
+
+
+def _start_arrays(job: Job) -> dict[str, np.ndarray]:
+    arrays = {warm_start.STATE + name: array for name, array in job.first_state.items()}
+    if job.first_weights is not None and job.controller is not None:
+        arrays |= warm_start.arrays_to_keep(job.controller)
+    return arrays
+
+
+def _saved_state(job: Job) -> State:
+    """The last state of the finished job that `start_from` names, checked to mean the same to `job`."""
+    folder, kept_in = job.start.source, job.start.kept_in
+    assert folder is not None
+    if kept_in is not None and (kept_in / storage.CURVES).exists():
+        raise SettingError(
+            f"the results in {kept_in} cannot be played again: it has no copy of what it started from, and {folder} "
+            f"may have changed since; restore its {storage.CHECKPOINT}, or start a new job"
+        )
     earlier = storage.load_progress(folder)
     settings, state = earlier.record.settings, earlier.state
     if not earlier.record.finished or state is None:
-        raise SettingError(f"the job in {folder} has not finished; finish it with resume={folder} first")
+        raise SettingError(f"the job in {folder} has not finished; finish it with resume={pasteable(folder)} first")
     if earlier.record.runs < job.runs:
         raise SettingError(f"the job in {folder} has only {earlier.record.runs} runs to start from; lower runs")
     wanted = job.method.begin(job.outline(0), np.empty(0, np.uint64), None)
@@ -34,9 +64,10 @@ def _saved_state(folder: Path, job: Job) -> State:
         raise SettingError(f"start_from holds what method={method} learned, which {job.method.name} cannot use")
     if "champion" in state:
         check_length(state["champion"].shape[-1], wanted["champion"].shape[-1])
-        for name, value in job.settings["genome"].items():
-            if settings["genome"][name] != value:
+        for name in CODEC_SETTINGS:
+            if settings["genome"][name] != getattr(job.genome, name):
                 raise SettingError(f"start_from has genome.{name}={settings['genome'][name]}; set the same here")
+        _check_frozen(folder, job)
     for name, array in wanted.items():
         if (state[name].shape[1:], state[name].dtype) != (array.shape[1:], array.dtype):
             raise SettingError(
@@ -44,3 +75,15 @@ def _saved_state(folder: Path, job: Job) -> State:
                 "use the same population, and a world of the same size"
             )
     return {name: array[: job.runs] for name, array in state.items()}
+
+
+def _check_frozen(folder: Path, job: Job) -> None:
+    """Genomes that were evolved beside some frozen weights mean nothing beside others."""
+    earlier = warm_start.Start(None, folder)
+    ours = {} if job.controller is None else job.controller.state_dict()
+    theirs = earlier.kept(warm_start.WEIGHTS)
+    for name in earlier.kept(warm_start.FROZEN):
+        if name not in ours or not np.array_equal(theirs[name], ours[name].numpy()):
+            raise SettingError(
+                f"the job in {folder} was evolved with other values in the frozen {name}; pass the network that it had"
+            )

@@ -1,9 +1,13 @@
 """The files of an output folder. They hold JSON, YAML and plain arrays, so opening them runs no code."""
 
 import dataclasses
+import errno
 import json
+import struct
+import tokenize
 import zipfile
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,7 +17,8 @@ import yaml
 
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.core.files import replacing
-from neuroevo.experiments.measures import FORMAT, summary
+from neuroevo.experiments.measures import summary
+from neuroevo.experiments.migrations import FORMAT, stored_curves, upgrade_record, upgraded_settings
 from neuroevo.experiments.record import Progress, Record, Stage, TaskFacts
 from neuroevo.methods.curves import CURVE, blank_curves
 
@@ -22,13 +27,20 @@ RESULTS = "results.json"
 CURVES = "curves.npz"
 SOLUTIONS = "solutions.npz"
 CHECKPOINT = "checkpoint.npz"
+START = "start.npz"
 BEST = "best.pt"
 FIGURE = "curves.png"
 FAILURE = "error.txt"
-FILES = (CONFIG, RESULTS, CURVES, SOLUTIONS, CHECKPOINT, BEST, FIGURE, FAILURE)
+FILES = (CONFIG, RESULTS, CURVES, SOLUTIONS, CHECKPOINT, START, BEST, FIGURE, FAILURE)
 
 Arrays = Mapping[str, np.ndarray]
-_OF_A_FINISHED_STAGE = ("solutions", "scores", "retained")
+_OF_A_FINISHED_STAGE = ("solutions", "scores", "retained", "zero_shot", "after_leaving")
+_SIGNS_OF_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError),
+    *(NotImplementedError, RuntimeError),  # zipfile's, for a header that names an unknown version or a password
+    *(SyntaxError, tokenize.TokenError, OverflowError),  # NumPy's, for an array's header
+    *(yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError),
+)
 
 
 class DamagedFileError(NeuroevoError):
@@ -45,14 +57,30 @@ def _is_our_config(path: Path) -> bool:
 
 def save_settings(folder: Path, settings: Mapping[str, Any]) -> None:
     with replacing(folder / CONFIG, durable=True) as file:
-        yaml.safe_dump({"format": FORMAT, **settings}, file, encoding="utf-8", sort_keys=False, allow_unicode=True)
+        file.write(settings_text(settings))
+
+
+def settings_text(settings: Mapping[str, Any]) -> bytes:
+    """The contents of config.yaml."""
+    return yaml.safe_dump({"format": FORMAT, **settings}, encoding="utf-8", sort_keys=False, allow_unicode=True)
 
 
 def load_settings(folder: Path) -> dict[str, Any]:
     with _reading(folder / CONFIG):
         settings = yaml.safe_load((folder / CONFIG).read_bytes())
-        _check_format(folder / CONFIG, settings.pop("format"))
-    return settings
+        _check_format(folder / CONFIG, stored_format := settings.pop("format"))
+        return upgraded_settings(settings, stored_format)
+
+
+def save_start(folder: Path, arrays: Arrays) -> None:
+    """Keeps the weights or the state that a job was given to start from, since their source may change."""
+    with replacing(folder / START, durable=True) as file:
+        _write_archive(file, {"format": FORMAT}, arrays.items())
+
+
+def load_start(folder: Path) -> dict[str, np.ndarray]:
+    with _arrays(folder / START) as arrays:
+        return {name: arrays[name] for name in arrays if name != "header"}
 
 
 def save_results(folder: Path, record: Record) -> None:
@@ -79,14 +107,42 @@ def save_checkpoint(folder: Path, progress: Progress) -> None:
 
 
 def load_record(folder: Path) -> Record:
-    """The finished results, or else what the checkpoint has so far."""
-    if (folder / RESULTS).is_file():
-        with _arrays(folder / CURVES) as curves, _arrays(folder / SOLUTIONS) as solutions:
-            return _record(curves, solutions)
+    """The job as it stands. While it is being extended, that is its checkpoint, not its earlier results."""
+    outline = load_outline(folder / CHECKPOINT)
+    if (outline and outline.finished) or (not outline and (folder / RESULTS).is_file()):
+        return load_results(folder)
     if not (folder / CHECKPOINT).is_file():
         raise SettingError(f"{folder} holds no results and no checkpoint; name the output folder of one job")
     with _arrays(folder / CHECKPOINT) as arrays:
         return _record(arrays, arrays)
+
+
+def load_results(folder: Path) -> Record:
+    """The job as it was when it last finished."""
+    with _arrays(folder / CURVES) as curves, _arrays(folder / SOLUTIONS) as solutions:
+        return _record(curves, solutions)
+
+
+def load_outline(path: Path) -> Record | None:
+    """The record in an .npz file without its curves and solutions, or None if the file is missing or damaged."""
+    with suppress(SettingError, DamagedFileError), _arrays(path) as arrays:
+        return _outline(arrays)
+    return None
+
+
+def contradicts(folder: Path, record: Record) -> bool:
+    """Whether the folder's finished results differ from `record`, as far as both go and one file can be read."""
+    with suppress(SettingError, DamagedFileError), _arrays(folder / CURVES) as curves:
+        pairs = zip(_record(curves, {}).stages, record.stages, strict=False)
+        shared = ((old.curves[:, : new.done], new.curves[:, : old.done]) for old, new in pairs)
+        return not all(np.array_equal(old["mean_fitness"], new["mean_fitness"], equal_nan=True) for old, new in shared)
+    with suppress(SettingError, DamagedFileError), _arrays(folder / SOLUTIONS) as solutions:
+        return not all(
+            np.array_equal(solutions[f"{_prefix(old)}/solutions"], np.asarray(new.solutions), equal_nan=True)
+            for old, new in zip(_outline(solutions).stages, record.stages, strict=False)
+            if new.finished and old.done == new.done
+        )
+    return False
 
 
 def load_progress(folder: Path) -> Progress:
@@ -95,7 +151,7 @@ def load_progress(folder: Path) -> Progress:
             {key.partition("/")[2]: arrays[key] for key in arrays if key.startswith(f"{part}/")} or None
             for part in ("state", "carried")
         )
-        record = load_record(folder) if _header(arrays)["finished"] else _record(arrays, arrays)
+        record = load_results(folder) if _header(arrays)["finished"] else _record(arrays, arrays)
     return Progress(record, state, carried)
 
 
@@ -129,29 +185,38 @@ def _write_arrays(file: BinaryIO, record: Record, arrays: Iterator[tuple[str, np
             {key: getattr(stage, key) for key in ("task", "condition", "done", "checks")} for stage in record.stages
         ],
     }
-    # As np.savez does, but each curve is made contiguous only for as long as it is being written.
+    _write_archive(file, header, arrays)
+
+
+def _write_archive(file: BinaryIO, header: Mapping[str, Any], arrays: Iterable[tuple[str, np.ndarray]]) -> None:
+    """As np.savez does, but each curve is made contiguous only for as long as it is being written."""
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in (("header", np.frombuffer(json.dumps(header).encode(), np.uint8)), *arrays):
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                np.save(entry, np.ascontiguousarray(array), allow_pickle=False)
+                np.save(entry, np.asarray(array, order="C"), allow_pickle=False)
 
 
 def _header(arrays: Arrays) -> dict[str, Any]:
     return json.loads(arrays["header"].tobytes())
 
 
+def _outline(arrays: Arrays) -> Record:
+    header = _header(arrays)
+    settings = upgraded_settings(header.pop("settings"), header.pop("format"))
+    tasks = [TaskFacts(**facts) for facts in header.pop("tasks")]
+    stages = [Stage(curves=blank_curves(0, 0), **fields) for fields in header.pop("stages")]
+    return Record(settings=settings, tasks=tasks, stages=stages, **header)
+
+
 def _record(curves: Arrays, solutions: Arrays) -> Record:
-    header = _header(curves)
-    del header["format"]
-    tasks, stages = [TaskFacts(**facts) for facts in header.pop("tasks")], header.pop("stages")
-    record = Record(tasks=tasks, **header)
-    for fields in stages:
-        stage = Stage(curves=blank_curves(record.runs, tasks[fields["task"]].length), **fields)
-        for name in CURVE.names or ():
+    record, stored_format = _outline(curves), _header(curves)["format"]
+    for stage in record.stages:
+        stage.curves = blank_curves(record.runs, record.tasks[stage.task].length)
+        for name in stored_curves(stored_format):
             stage.played[name] = curves[f"{_prefix(stage)}/{name}"]
         for name in _OF_A_FINISHED_STAGE:
             setattr(stage, name, solutions.get(f"{_prefix(stage)}/{name}"))
-        record.stages.append(stage)
+    upgrade_record(record, stored_format)
     return record
 
 
@@ -170,7 +235,10 @@ def _reading(path: Path) -> Iterator[None]:
         raise
     except FileNotFoundError as error:
         raise SettingError(f"{path} is missing; name the output folder of one job, with all its files") from error
-    except (zipfile.BadZipFile, yaml.YAMLError, EOFError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (OSError, *_SIGNS_OF_DAMAGE) as error:
+        # A damaged offset makes zipfile seek before the file's start, and a damaged method makes it unpack rubbish.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
         raise DamagedFileError(f"{path} is cut off or damaged; restore it from a copy, or run the job again") from error
 
 

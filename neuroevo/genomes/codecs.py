@@ -41,6 +41,15 @@ class Quantised:
         levels = np.rint((weights - np.float32(self.low)) / self.spacing).clip(0, self.values - 1).astype(self.dtype)
         return levels ^ (levels >> 1) if self.gray else levels
 
+    def check_range(self, weights: np.ndarray, what: str) -> None:
+        """Refuses values that `encode` would clip."""
+        margin = self.spacing / 2
+        if weights.min() < self.low - margin or weights.max() > self.high + margin:
+            raise SettingError(
+                f"{what} run from {weights.min():g} to {weights.max():g}, but genome=bits holds only {self.low:g} to "
+                f"{self.high:g}; use genome=real, or widen genome.low and genome.high"
+            )
+
     def to_bits(self, genes: np.ndarray) -> np.ndarray:
         """(..., genes) -> bool (..., genes * bits), most significant first: the chromosome as the paper draws it."""
         places = np.arange(self.bits - 1, -1, -1)
@@ -65,6 +74,11 @@ class Real:
     def encode(self, weights: np.ndarray) -> np.ndarray:
         return np.array(weights, np.float32, order="C")
 
+    def check_range(self, weights: np.ndarray, what: str) -> None:
+        """Refuses values that `encode` would make infinite."""
+        if not (np.abs(weights) <= np.finfo(np.float32).max).all():
+            raise SettingError(f"{what} are not all finite in float32; scale them down")
+
 
 @dataclass(frozen=True)
 class Categorical:
@@ -84,6 +98,7 @@ class Categorical:
 
 
 Codec = Quantised | Real | Categorical
+CODEC_SETTINGS = ("kind", "bits", "low", "high", "gray")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +110,13 @@ class Genome:
     low: float = suited(-4.0, number())
     high: float = suited(4.0, number())
     gray: bool = suited(False, flag)
+    start: str = suited("random", one_of("random", "net", "file"))
+    evolve_frozen: bool = suited(False, flag)
+
+    def implied_kind(self, mutation_kind: Any, *, given_weights: bool) -> dict[str, str]:
+        """A default for `kind`. Bits would round the weights that a user gives, or that their own mutation makes."""
+        asks_for_bits = self.bits is not None or self.gray is not None or mutation_kind == "bit_flip"
+        return {"kind": "real"} if (given_weights or callable(mutation_kind)) and not asks_for_bits else {}
 
     def codec(self) -> Quantised | Real:
         if self.low >= self.high:

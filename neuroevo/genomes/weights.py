@@ -1,4 +1,4 @@
-"""A module's parameters as one flat vector, in the order of `named_parameters()`."""
+"""A module's evolved parameters as one flat vector, in the order of `named_parameters()`."""
 
 import torch
 from torch import Tensor, nn
@@ -6,18 +6,24 @@ from torch import Tensor, nn
 from neuroevo.core.errors import SettingError
 
 
+def evolved_parameters(module: nn.Module) -> dict[str, nn.Parameter]:
+    """Those that are not frozen. A module that is only played has gradients off throughout, and all of its count."""
+    parameters = dict(module.named_parameters())
+    return {name: parameter for name, parameter in parameters.items() if parameter.requires_grad} or parameters
+
+
 def count_weights(module: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in module.parameters())
+    return sum(parameter.numel() for parameter in evolved_parameters(module).values())
 
 
 def flatten(module: nn.Module) -> Tensor:
-    return nn.utils.parameters_to_vector(module.parameters()).detach()
+    return torch.cat([parameter.detach().reshape(-1) for parameter in evolved_parameters(module).values()])
 
 
 def unflatten(module: nn.Module, weights: Tensor) -> dict[str, Tensor]:
     """Views of `weights` (..., genes) under the module's parameter names."""
-    check_length(weights.shape[-1], count_weights(module))
-    shapes = {name: parameter.shape for name, parameter in module.named_parameters()}
+    shapes = {name: parameter.shape for name, parameter in evolved_parameters(module).items()}
+    check_length(weights.shape[-1], sum(shape.numel() for shape in shapes.values()))
     pieces = weights.split([shape.numel() for shape in shapes.values()], dim=-1)
     return {
         name: piece.reshape((*weights.shape[:-1], *shape))

@@ -39,6 +39,7 @@ class Task:
     agent: Agent | None = None  # this and the rest are for methods that evolve networks
     engine: Engine | None = None
     exams: Sequence[tuple[Exam, Engine]] = ()
+    start: np.ndarray | None = None  # float32 (genes,): the weights that a fresh search begins at, if not at random
 
     def equipped(self, engine: Engine, exams: Sequence[tuple[Exam, Engine]]) -> "Task":
         return dataclasses.replace(self, engine=engine, exams=exams)

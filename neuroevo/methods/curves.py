@@ -8,6 +8,7 @@ CURVE = np.dtype(
         ("backups", np.int64),  # action values computed from a model, by methods that plan
         ("evaluations", np.int32),  # genomes scored, or episodes played by a single learner
         ("checks", np.int32),  # episodes of exams, which are not evaluations
+        ("left_out", np.int32),  # evaluations that `mean_fitness` leaves out, since they gave NaN or minus infinity
         ("best_fitness", np.float32),
         ("mean_fitness", np.float32),
         ("mean_steps", np.float32),  # of an episode, over the population or over the iteration's episodes

@@ -107,11 +107,13 @@ def _record(
     enough_reward = optimal_reward - 1e-6 * max(1.0, abs(optimal_reward))
     few_enough_steps = optimal_steps * (1 + 1e-6)
     for run in range(runs):
-        best, total, valid, total_steps, spent, optimal = np.float32(-np.inf), 0.0, 0, 0.0, 0, False
+        best, total, valid, counted = np.float32(-np.inf), 0.0, 0, 0
+        total_steps, spent, optimal = 0.0, 0, False
         for i in range(population):
             score = fitness[run, i]
             best = score if score > best else best
-            total += score if score == score else 0.0
+            total += score if score > -np.inf else 0.0
+            counted += score > -np.inf
             valid += score == score
             total_steps += steps[run, i]
             spent += int(env_steps[run, i])
@@ -123,8 +125,9 @@ def _record(
             winner += 1
         winners[run] = winner
         row, earlier = curves[run, generation], curves[run, max(generation - 1, 0)]
-        row.best_fitness, row.mean_fitness, row.mean_steps = best, total / valid, total_steps / population
-        row.env_steps, row.evaluations = spent, population
+        row.best_fitness, row.mean_fitness = best, total / counted if counted else -np.inf
+        row.mean_steps, row.env_steps = total_steps / population, spent
+        row.evaluations, row.left_out = population, population - counted
         row.optimal, row.solved = optimal or earlier.optimal, earlier.solved
         row.diversity = _diversity(genomes[run], winner)
     return True

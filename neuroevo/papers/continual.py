@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from neuroevo.experiments import catalog
-from neuroevo.experiments.measures import PLATEAU_SHARE
+from neuroevo.experiments.levels import PLATEAU_SHARE
 from neuroevo.experiments.record import Record
 from neuroevo.papers.case_figures import draw_population, draw_q_learning
 from neuroevo.papers.claims import KASSAHUN, Claim, above, all_of, is_less, with_variants

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neuroevo.experiments.measures import PLATEAU_GENERATIONS, PLATEAU_SHARE
+from neuroevo.experiments.levels import PLATEAU_ITERATIONS, PLATEAU_SHARE
 from neuroevo.experiments.record import Record, Stage
 from neuroevo.papers import variations
 from neuroevo.papers.claims import iterations_before, spent_until
@@ -78,7 +78,7 @@ def new_curves(record: Record, field: str) -> np.ndarray:
 
 def plateau(fitness: np.ndarray) -> float:
     """Where the mean fitness (2, runs, iterations) ends up from scratch."""
-    return fitness[0, :, -PLATEAU_GENERATIONS:].mean(dtype=np.float64)
+    return fitness[0, :, -PLATEAU_ITERATIONS:].mean(dtype=np.float64)
 
 
 def learning_time(fitness: np.ndarray, share: float = PLATEAU_SHARE) -> np.ndarray:

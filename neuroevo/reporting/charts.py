@@ -91,7 +91,7 @@ def _curve(comparison: Comparison, entry: Entry, condition: str, share: bool) ->
     places, total = places_on(list(scales.values())), np.zeros(())
     for task, scale in scales.items():
         stage = entry.stages[task, condition]
-        values = stage.success if share else scale.score(stage.fitness, entry.tasks[task].optimal_fitness)
+        values = stage.success if share else scale.curves(stage, entry.tasks[task].optimal_fitness)
         assert values is not None
         values = scale.along(values, stage.env_steps, places)
         total = values if len(scales) == 1 else total + values / len(scales)
@@ -115,7 +115,7 @@ def task_chart(comparison: Comparison, problem: Section) -> "Figure":
             if estimates:
                 along = Estimate(*np.transpose(list(estimates.values())))
                 band(axes, np.add(list(estimates), 1), along, colour, marker="." if len(estimates) < 30 else None)
-    for axes, title in ((forward, "Forward transfer: gain in area"), (backward, "Forgetting: score lost by the end")):
+    for axes, title in ((forward, "Forward transfer: gain in area"), (backward, "Forgetting: score lost once left")):
         axes.axhline(0, color="#999999", linewidth=0.8)
         axes.locator_params("x", integer=True)
         name_axes(axes, "task", "", title)

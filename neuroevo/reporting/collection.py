@@ -12,7 +12,9 @@ import numpy as np
 
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.experiments import storage
+from neuroevo.experiments.levels import failed_share
 from neuroevo.experiments.record import CONDITIONS, SCRATCH, Record, Stage, TaskFacts
+from neuroevo.reporting.job_verdict import Verdict, verdict
 from neuroevo.reporting.samples import PLANS, Samples, played_stages, pooled, samples, success_flag
 from neuroevo.reporting.wording import flat_settings, printable
 
@@ -25,6 +27,7 @@ class Played(NamedTuple):
     samples: Samples
     finished: bool
     fitness: np.ndarray  # float32 (runs, iterations): the mean
+    failed: np.ndarray  # float32 (runs, iterations): the share of NaN and minus infinity, which that leaves out
     env_steps: np.ndarray  # float32 (runs, iterations)
     success: np.ndarray | None  # bool (runs, iterations)
 
@@ -33,6 +36,7 @@ class Member(NamedTuple):
     folder: str  # relative to the report's
     seed: int
     runs: int
+    verdict: Verdict | None  # that of its own table, once it has finished
 
 
 @dataclass(eq=False)
@@ -88,6 +92,7 @@ def collect(root: Path) -> tuple[list[Entry], list[Failure]]:
                 reason = _first_line(folder / storage.FAILURE)
             if (folder / storage.RESULTS).is_file() or (folder / storage.CHECKPOINT).is_file():
                 entries.append(_entry(name, storage.load_record(folder)))
+                reason = None if entries[-1].finished else reason  # a failure from before it finished is stale
             else:
                 reason = reason or NO_RESULTS
         except (NeuroevoError, OSError) as error:
@@ -136,21 +141,23 @@ def _first_line(path: Path) -> str:
 
 def _entry(folder: str, record: Record) -> Entry:
     flat, flag = flat_settings(record.settings), success_flag(record)
-    member = Member(folder, flat.pop("seed"), record.runs)
+    if record.start_digest and "start_from" not in flat:  # nothing else tells two modules' weights apart
+        flat["net.weights"] = record.start_digest[:8]
+    member = Member(folder, flat.pop("seed"), record.runs, verdict(record) if record.finished else None)
     stages = {(stage.task, stage.condition): _played(record, stage, flag) for stage in played_stages(record)}
     effort = int(record.stages[0].curves["evaluations"][0, 0]) if stages else 0
-    return Entry(
-        [member], record.settings, flat, record.unit, effort, record.tasks, record.seeded, record.finished, stages
-    )
+    settings = record.settings | {"start_digest": record.start_digest}
+    return Entry([member], settings, flat, record.unit, effort, record.tasks, record.seeded, record.finished, stages)
 
 
 def _played(record: Record, stage: Stage, flag: str | None) -> Played:
-    curves = stage.played
+    curves, failed = stage.played, failed_share(stage)
     fitness = stage.scores[0][:, None] if record.unit == PLANS and stage.scores is not None else curves["mean_fitness"]
     return Played(
         samples(record, stage),
         stage.finished,
         fitness.astype(np.float32),
+        failed if failed.any() else np.broadcast_to(np.float32(0), failed.shape),
         curves["env_steps"].astype(np.float32),
         curves[flag].copy() if flag else None,
     )
@@ -171,8 +178,9 @@ def _pooled_by_seed(entries: list[Entry]) -> list[Entry]:
 def _joined(pool: list[Entry]) -> Entry:
     first = pool[0]
     for key in first.stages if len(pool) > 1 else ():
-        found, _, fitness, env_steps, success = zip(*(entry.stages[key] for entry in pool), strict=True)
+        found, _, *curves, success = zip(*(entry.stages[key] for entry in pool), strict=True)
         flags = None if success[0] is None else np.concatenate(success)
-        first.stages[key] = Played(pooled(found), True, np.concatenate(fitness), np.concatenate(env_steps), flags)
+        fitness, failed, env_steps = map(np.concatenate, curves)
+        first.stages[key] = Played(pooled(found), True, fitness, failed, env_steps, flags)
     first.members = [member for entry in pool for member in entry.members]
     return first

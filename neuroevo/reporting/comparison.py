@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from neuroevo.experiments.record import CONTINUAL, SCRATCH
+from neuroevo.experiments.record import CONTINUAL, LENGTH_KEYS, SCRATCH
 from neuroevo.reporting.collection import Entry
 from neuroevo.reporting.differences import is_of_the_problem, label, telling_keys
 from neuroevo.reporting.scale import Scale, needs_steps
@@ -53,7 +53,8 @@ class Comparison:
         families = _grouped(entries, _kinship)
         self.scales = {entry: scales for kin in families for entry, scales in _scales(kin)}
         self.task_scores = {entry: _task_scores(entry, self.scales[entry]) for entry in entries}
-        problem_keys = [key for key in self.keys if is_of_the_problem(key)]
+        seeded = any(entry.seeded for entry in entries)  # a file of weights changes how a problem is solved, not which
+        problem_keys = [key for key in self.keys if is_of_the_problem(key) and (seeded or key != "start_from")]
         self.problem_noun = "cases" if problem_keys == ["case"] else "problems"
         problems = _grouped(entries, _problem)
         self.contested = len(problems) < len(entries)
@@ -107,8 +108,7 @@ def _grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Ite
 
 def _kinship(entry: Entry) -> Any:
     """What jobs must share for their fitness to mean the same."""
-    lengths = ("generations", "episodes")
-    tasks = [{key: task[key] for key in task if key not in lengths} for task in entry.settings["case"]["tasks"]]
+    tasks = [{key: task[key] for key in task if key not in LENGTH_KEYS} for task in entry.settings["case"]["tasks"]]
     facts = [(task.optimal_steps, task.optimal_return, task.digest) for task in entry.tasks]
     names = [entry.flat.get(key) for key in ("world", "world.id", "world.path")]
     return names, entry.settings["fitness"], tasks, facts, entry.seeded
@@ -131,7 +131,7 @@ def _task_scores(entry: Entry, scales: dict[int, Scale]) -> dict[tuple[int, str]
         optimum = entry.tasks[task].optimal_fitness
         for condition, stage in entry.finished_stages(task).items():
             best = stage.samples["best_fitness"].values
-            curves = scale.score(stage.fitness, optimum)
+            curves = scale.curves(stage, optimum)
             scores = {
                 "area": scale.area(curves, stage.env_steps),
                 "final": scale.end(curves),
@@ -140,7 +140,9 @@ def _task_scores(entry: Entry, scales: dict[int, Scale]) -> dict[tuple[int, str]
             if stage.success is not None:
                 scores["solved"] = scale.area(stage.success, stage.env_steps)
             if "forgetting" in stage.samples:
-                scores["forgetting"] = scores["best"] - scale.score(best - stage.samples["forgetting"].values, optimum)
+                with np.errstate(invalid="ignore"):
+                    later = best - stage.samples["forgetting"].values
+                scores["forgetting"] = scores["best"] - scale.score(later, optimum)
             found[task, condition] = scores
     return found
 

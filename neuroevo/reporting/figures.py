@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from neuroevo.experiments.levels import fitness_curves
 from neuroevo.experiments.record import CONDITIONS, Record, Stage, TaskFacts
 from neuroevo.reporting import drawing
 from neuroevo.reporting.drawing import COLOURS, OPTIMUM_STYLE, band, curve, name_axes
@@ -86,7 +87,7 @@ def _steps_scale(axes: "Axes") -> None:
 
 def _whole_life(axes: "Axes", record: Record, field: str) -> None:
     for stage in played_stages(record):
-        iterations, estimate = curve(stage.played[field], drawing.MAX_POINTS // len(record.tasks) + 100)
+        iterations, estimate = curve(_values(record, stage, field), drawing.MAX_POINTS // len(record.tasks) + 100)
         start = record.first_iteration(stage.task)
         band(axes, start + iterations, estimate, COLOURS[stage.condition], label=stage.condition)
     for task, facts in enumerate(record.tasks):
@@ -106,7 +107,9 @@ def _close_up(axes: "Axes", record: Record, field: str, *, with_optimum: bool = 
     tasks = compared_tasks(record) or [0]
     chosen, length = set(tasks), min(record.tasks[task].length for task in tasks)
     for condition in CONDITIONS:
-        if curves := [stage.played[field][:, :length] for stage in _stages(record, condition) if stage.task in chosen]:
+        if curves := [
+            _values(record, each, field)[:, :length] for each in _stages(record, condition) if each.task in chosen
+        ]:
             mean = curves[0] if len(curves) == 1 else sum(each.astype(np.float64) for each in curves) / len(curves)
             band(axes, *curve(np.asarray(mean)), COLOURS[condition], label=condition)
     optima = np.array([optimum_of(record.tasks[task], field) for task in tasks], np.float64)
@@ -123,7 +126,10 @@ def _by_task(axes: "Axes", record: Record, field: str) -> None:
     plans = record.unit == PLANS
     for condition, size in zip(CONDITIONS, (8, 5), strict=True):
         if stages := _stages(record, condition):
-            values = [samples(record, s)[field].values if plans else s.played[field].mean(axis=1) for s in stages]
+            values = [
+                samples(record, stage)[field].values if plans else _values(record, stage, field).mean(axis=1)
+                for stage in stages
+            ]
             dots = {"marker": "o", "markersize": size} if len(record.tasks) <= 20 else {"linewidth": 1}
             numbers = np.array([stage.task + 1 for stage in stages])
             band(axes, numbers, mean_interval(np.transpose(values)), COLOURS[condition], label=condition, **dots)
@@ -134,6 +140,11 @@ def _by_task(axes: "Axes", record: Record, field: str) -> None:
     axes.set_xlim(0.5, len(optima) + 0.5)
     axes.locator_params("x", integer=True, min_n_ticks=1)
     name_axes(axes, "task", LABELS[field], "" if plans else "Mean over each task")
+
+
+def _values(record: Record, stage: Stage, field: str) -> np.ndarray:
+    """The mean fitness is drawn as the verdict sees it."""
+    return fitness_curves(record, stage.task).of[stage.condition] if field == "mean_fitness" else stage.played[field]
 
 
 def _stages(record: Record, condition: str) -> list[Stage]:

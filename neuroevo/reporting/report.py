@@ -120,6 +120,7 @@ def _page(folder: Path, comparison: Comparison, failures: list[Failure], exhibit
             show(problem)
     if len(comparison.problems) > MAX_PROBLEMS:
         document.note(f"Only the first {MAX_PROBLEMS} problems are drawn. For others, report on a sub-folder.")
+    _list_verdicts(document, comparison)
     _list_jobs(document, comparison)
     return document
 
@@ -135,6 +136,19 @@ def _census(comparison: Comparison, failures: list[Failure]) -> str:
     census = ", ".join(counted(count, f"{state} jobs") for state, count in counts.items() if count)
     census += f" of {titles.pop()}." if len(titles) == 1 else "."
     return census + " Those that differ only by seed are pooled." * any(len(entry.members) > 1 for entry in entries)
+
+
+def _list_verdicts(document: page.Page, comparison: Comparison) -> None:
+    rows = [
+        [job, printable(member.folder), *str(member.verdict).splitlines()]
+        for job, entry in enumerate(comparison.entries, 1)
+        for member in entry.members
+        if member.verdict
+    ]
+    if rows:
+        document.heading("Each job's own verdict")
+        document.table(["job", "folder", "Does continual learn sooner?", "Does it end higher?"], rows)
+        document.note("As in each job's table. These intervals are not corrected for the number of jobs.")
 
 
 def _list_jobs(document: page.Page, comparison: Comparison) -> None:

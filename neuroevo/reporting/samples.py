@@ -6,11 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neuroevo.experiments.measures import applicable, measures
+from neuroevo.experiments.levels import end_levels, fitness_curves
+from neuroevo.experiments.life import forgetting
+from neuroevo.experiments.measures import applicable_measures
 from neuroevo.experiments.record import CONTINUAL, Record, Stage
 from neuroevo.reporting.statistics import censored, mean_interval
 
 PLANS = "plans"
+LABELS = {
+    "learning_time": "learning time",
+    "first_optimal": "first optimal",
+    "evaluations_to_solve": "evaluations to solve",
+    "average_fitness": "average fitness",
+    "end_fitness": "fitness at the end",
+    "best_fitness": "best: fitness",
+    "best_steps": "best: steps",
+    "best_return": "best: return",
+    "env_steps": "environment steps",
+    "backups": "backups",
+}
+"""The measures of a job's table."""
 
 
 class Sample(NamedTuple):
@@ -22,21 +37,23 @@ Samples = dict[str, Sample]
 
 
 def samples(record: Record, stage: Stage) -> Samples:
-    """The measures that apply: those of results.json, `average_fitness`, `backups` and `forgetting`."""
-    curves, values = stage.played, measures(record, stage)
-    found = {name: Sample(values[name]) for name in applicable(record, stage.task)}
+    """The measures that apply: those of results.json, and the others in `LABELS`, and `forgetting`."""
+    curves, values = stage.played, applicable_measures(record, stage)
+    found = {name: Sample(each) for name, each in values.items()}
     limits = {"first_optimal": stage.done, "learning_time": stage.done}
     for name, limit in (limits | {"evaluations_to_solve": curves["evaluations"].sum(axis=1, dtype=np.int64)}).items():
         if name in found:
             found[name] = Sample(censored(values[name], limit), ~np.isnan(values[name]))
-    found["average_fitness"] = Sample(curves["mean_fitness"].mean(axis=1, dtype=np.float64))
+    fitness = fitness_curves(record, stage.task).of[stage.condition]
+    found["average_fitness"] = Sample(fitness.mean(axis=1, dtype=np.float64))
+    found["end_fitness"] = Sample(end_levels(fitness))
     backups = curves["backups"].sum(axis=1).astype(np.float64)
     if record.unit == PLANS:  # one plan has no curve, and takes no steps
         found = {name: sample for name, sample in found.items() if name.startswith("best_")}
     if record.unit == PLANS or backups.any():
         found["backups"] = Sample(backups)
-    if stage.scores is not None and stage.retained is not None:
-        found["forgetting"] = Sample(stage.scores[0] - stage.retained[0])
+    if (lost := forgetting(stage)) is not None:
+        found["forgetting"] = Sample(lost)
     return found
 
 
@@ -72,12 +89,16 @@ def _combined(parts: Sequence[Samples], join: Callable[..., Any]) -> Samples:
 
 
 def summary_cells(found: Samples) -> dict[str, float | None]:
-    """NAME, NAME_low and NAME_high for each measure, and NAME_reached, a share, if it can be censored."""
+    """NAME, NAME_low and NAME_high for each measure; NAME_reached, a share, if it can be censored; and
+    NAME_left_out, the runs that are no part of the mean because they are not finite, if there are any.
+    """
     cells: dict[str, float | None] = {}
     for name, sample in found.items():
         cells |= estimate_cells(name, mean_interval(sample.values))
         if sample.reached is not None:
             cells[f"{name}_reached"] = float(sample.reached.mean())
+        if left_out := int((~np.isfinite(sample.values)).sum()):
+            cells[f"{name}_left_out"] = left_out
     return cells
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neuroevo.reporting.collection import Entry
+from neuroevo.experiments.levels import end_levels
+from neuroevo.reporting.collection import Entry, Played
 from neuroevo.reporting.samples import PLANS
+from neuroevo.reporting.statistics import mean_interval
 
-LAST_SHARE = 0.1  # of the iterations, whose mean is the end of a curve
 STEP_POINTS = 80
 
 
@@ -24,27 +25,37 @@ class Scale:
     def shared_by(entries: Sequence[Entry], task: int, by_steps: bool) -> "Scale":
         """At least one of the entries must have finished the task."""
         stages = [stage for entry in entries for stage in entry.finished_stages(task).values()]
-        seen = np.concatenate([np.r_[s.fitness.mean(axis=0), s.samples["best_fitness"].values.mean()] for s in stages])
+        means = [mean_interval(each).mean for s in stages for each in (s.fitness, s.samples["best_fitness"].values)]
+        seen = np.concatenate([np.atleast_1d(each) for each in means])
         seen = seen[np.isfinite(seen)] if np.isfinite(seen).any() else np.zeros(1)
         floor = 0.0 if all(entry.tasks[task].fitness_from_zero for entry in entries) else seen.min()
+        if any(stage.failed.any() for stage in stages) and floor == seen.min():  # failing must score below all else
+            floor -= np.ptp(seen) or max(abs(floor), 1.0)
         budget = max(stage.env_steps.sum(axis=1, dtype=np.float64).mean() for stage in stages)
         length = min(stage.fitness.shape[1] for stage in stages)
         planned = any(entry.unit == PLANS for entry in entries)
         return Scale(floor, seen.max(), max(budget, 1) if by_steps else length, by_steps, planned)
 
     def score(self, fitness: np.ndarray, optimum: float | None) -> np.ndarray:
-        """If the fitness never varied, it scores 1 where it is known to be optimal, and else 0."""
+        """If the fitness never varied, it scores 1 where it is known to be optimal, and else 0.
+
+        NaN and minus infinity score 0, and plus infinity 1.
+        """
         span = (self.top if optimum is None else optimum) - self.floor
         if span <= 1e-6 * abs(self.floor):
             return np.full_like(fitness, optimum is not None or self.planned)
-        return (fitness - self.floor) / span
+        return np.nan_to_num((fitness - self.floor) / span, nan=0.0, neginf=0.0, posinf=1.0)
+
+    def curves(self, stage: Played, optimum: float | None) -> np.ndarray:
+        """(runs, iterations): the mean score of each iteration's evaluations, the failed ones included."""
+        return self.score(stage.fitness, optimum) * (1 - stage.failed)
 
     def end(self, values: np.ndarray) -> np.ndarray:
         """Each run's mean over the last part of `values` (runs, iterations)."""
         stop = values.shape[1] if self.by_steps else int(self.horizon)
         if values.dtype == np.bool_:
             return values[:, stop - 1].astype(np.float64)
-        return values[:, int(stop * (1 - LAST_SHARE)) : stop].mean(axis=1, dtype=np.float64)
+        return end_levels(values[:, :stop])
 
     def area(self, scores: np.ndarray, env_steps: np.ndarray) -> np.ndarray:
         """Each run's mean over the horizon, of `scores` (runs, iterations) or of flags."""

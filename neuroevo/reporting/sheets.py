@@ -18,6 +18,7 @@ from neuroevo.reporting.differences import differing_keys
 from neuroevo.reporting.samples import Sample, Samples, estimate_cells, summary_cells
 from neuroevo.reporting.statistics import effect
 from neuroevo.reporting.tables import optimum_cells
+from neuroevo.reporting.verdicts import QUESTIONS, findings
 
 OPENING = b'"job","folder","seed"'
 FORMULA_SIGNS = ("=", "+", "-", "@")
@@ -51,6 +52,7 @@ def _summary_rows(comparison: Comparison, entry: Entry, comparisons: int) -> Ite
             "condition": condition,
             "status": "finished" if entry.finished else "unfinished",
             "rank": comparison.standings[entry].rank,
+            **{question: findings(entry, question) for question in QUESTIONS},
             "runs": entry.runs,
             "unit": entry.unit,
             "iterations": stage.fitness.shape[1],
@@ -77,7 +79,7 @@ def write_runs(path: Path, comparison: Comparison) -> None:
             values = zip(
                 *(_listed(found[name]) if name in found else [None] * entry.runs for name in names), strict=True
             )
-            for folder, seed, runs in entry.members:
+            for folder, seed, runs, _ in entry.members:
                 settings = [entry.flat.get(key) for key in keys]
                 shared = [_as_text(cell) for cell in (jobs[entry], folder, seed, *settings, task + 1, condition)]
                 yield from ([*shared, run, *next(values)] for run in range(runs))

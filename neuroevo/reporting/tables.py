@@ -9,37 +9,25 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from neuroevo.experiments import levels
+from neuroevo.experiments.measures import times_learning
 from neuroevo.experiments.record import CONDITIONS, SCRATCH, Record, TaskFacts
 from neuroevo.reporting.figures import optimum_of
-from neuroevo.reporting.samples import PLANS, Samples, averaged, compared_tasks, played_stages, samples, summary_cells
-from neuroevo.reporting.statistics import effect, mean_interval, share_interval
-from neuroevo.reporting.wording import (
-    bracketed,
-    counted,
-    job_title,
-    number,
-    percentage,
-    plus_minus,
-    rounded,
-    task_name,
-    task_span,
+from neuroevo.reporting.job_verdict import verdict
+from neuroevo.reporting.samples import (
+    LABELS,
+    PLANS,
+    Samples,
+    averaged,
+    compared_tasks,
+    played_stages,
+    samples,
+    summary_cells,
 )
+from neuroevo.reporting.statistics import effect, mean_interval, share_interval
+from neuroevo.reporting.wording import counted, job_title, number, percentage, plus_minus, task_name, task_span
 
-FEWEST_RUNS = 3
-"""For a verdict. Two runs of whole numbers agree by chance too often."""
-
-LABELS = {
-    "learning_time": "learning time",
-    "first_optimal": "first optimal",
-    "evaluations_to_solve": "evaluations to solve",
-    "average_fitness": "average fitness",
-    "final_mean": "final mean fitness",
-    "best_fitness": "best: fitness",
-    "best_steps": "best: steps",
-    "best_return": "best: return",
-    "env_steps": "environment steps",
-    "backups": "backups",
-}
+UNTIMED = dict.fromkeys(f"learning_time{ending}" for ending in ("", "_low", "_high", "_reached"))
 
 
 def summary_rows(record: Record) -> list[dict[str, Any]]:
@@ -47,6 +35,7 @@ def summary_rows(record: Record) -> list[dict[str, Any]]:
     return [
         {"task": stage.task + 1, "condition": stage.condition, "runs": record.runs, "iterations": stage.done}
         | optimum_cells(record.tasks[stage.task])
+        | (UNTIMED if times_learning(record) else {})
         | summary_cells(samples(record, stage))
         for stage in played_stages(record)
     ]
@@ -69,12 +58,12 @@ def closing_table(record: Record) -> RenderableType:
     rows = list(_rows(columns, facts))
     if not any(row[-1] for row in rows):
         header, rows = header[:-1], [row[:-1] for row in rows]
-    answer = _verdict(record, found, later) if later else _outcome(columns[0], facts[0])
+    answer = str(verdict(record) or _outcome(record, columns[0]))
     return Group(
         Text(_title(record, tasks), style="bold"),
         text_table(header, rows),
         Text(_key(record, columns), style="dim"),
-        *map(Text, _forgetting(found)),
+        *map(Text, [*_what_is_left_out(record, tasks, columns), *_forgetting(found)]),
         Text(answer, style="bold"),
     )
 
@@ -104,6 +93,7 @@ def _title(record: Record, tasks: list[int]) -> str:
     title = f"{job_title(record.settings)}: {counted(record.runs, 'runs')}{length}" + ", unfinished" * (
         not record.finished
     )
+    title += "\nEvery fresh start is at the given weights" * record.warm
     if len(tasks) > 1:
         return f"{title}\nMean of {task_span(tasks)}"
     if tasks[0]:
@@ -134,60 +124,49 @@ def _key(record: Record, columns: list[Samples]) -> str:
         key.append(f"{' and '.join(timed).capitalize()}: in {record.unit}.")
     if any(sample.reached is not None and sample.reached.min() < 1 for c in columns for sample in c.values()):
         key.append("A run that never got there counts as the whole task.")
+    key += ["The end: the last tenth."] * ("end_fitness" in columns[0])
     return " ".join([*key, "Best: each run's solution."])
 
 
-def headline_measure(record: Record) -> str:
-    """The one measure that answers whether continual is faster. It follows from the job, never from its results."""
-    if record.unit == PLANS:
-        return "backups"
-    if record.unit == "episodes":
-        fewer_is_better = all(
-            facts.fitness_from_zero or facts.optimal_return == -(facts.optimal_steps or np.nan)
-            for facts in record.tasks
+def _what_is_left_out(record: Record, tasks: list[int], columns: list[Samples]) -> Iterator[str]:
+    """No mean passes over a NaN or an infinity in silence."""
+    failures = [value for task in tasks if (value := levels.fitness_curves(record, task).failure) is not None]
+    if failures:
+        counts = {condition: np.zeros(2) for condition in CONDITIONS[: len(columns)]}
+        for stage in (stage for task in tasks for stage in record.stages_of(task) if stage.condition in counts):
+            evaluations = stage.played["evaluations"].astype(np.float64)
+            counts[stage.condition] += (levels.failed_share(stage) * evaluations).sum(), evaluations.sum()
+        shares = " and ".join(f"{bad:,.0f} of {total:,.0f} in {name}" for name, (bad, total) in counts.items())
+        level = number(failures[0]) if len(tasks) == 1 else "a fitness"
+        yield (
+            f"Evaluations that gave NaN or minus infinity: {shares}. The stored mean fitness leaves them out; "
+            f"this table and the figure count them as {level}, below every finite mean."
         )
-        return "env_steps" if fewer_is_better else "average_fitness"
-    by_solving = all(facts.knows_solved and facts.optimal_steps is None for facts in record.tasks)
-    return "evaluations_to_solve" if by_solving else "learning_time"
+    for name, label in LABELS.items():
+        unknown = [int((~np.isfinite(each[name].values)).sum()) for each in columns if name in each]
+        if any(unknown) and record.finished:
+            runs = " and ".join(f"{count:,}" for count in unknown)
+            yield f'"{label}" leaves out {runs} of {counted(record.runs, "runs")}, in which it is not finite.'
 
 
-def _verdict(record: Record, found: dict[tuple[int, str], Samples], tasks: list[int]) -> str:
-    name = headline_measure(record)
-    pairs = np.array([[found[task, condition][name].values for condition in CONDITIONS] for task in tasks])
-    scratch, continual = pairs.mean(axis=0)
-    difference, size = effect(scratch, continual)
-    unit = f" {record.unit}" if name == "learning_time" else ""
-    figures = f"{LABELS[name]} {rounded(mean_interval(continual))} against {rounded(mean_interval(scratch))}{unit}"
-    if record.runs < FEWEST_RUNS and record.unit != PLANS:
-        return f"Continual against scratch: {figures}. It takes more runs to tell which is faster."
-    good = 1 if name == "average_fitness" else -1
-    if difference.excludes_zero or (record.unit == PLANS and difference.mean):
-        claim = f"Continual is {'faster' if good * difference.mean > 0 else 'slower'} than scratch"
-    else:
-        claim = f"Continual and scratch do not {'clearly ' * (record.unit != PLANS)}differ"
-    figures += f", a difference of {bracketed(difference)}" * (record.unit != PLANS)
-    verdict = f"{claim}: {figures}" + (f", effect size {size.mean:.2f}." if np.isfinite(size.mean) else ".")
-    if len(tasks) > 1 and record.runs > 1:
-        each = [effect(pair[0], pair[1], len(tasks)).difference for pair in pairs]
-        signs = [np.sign(good * task.mean) for task in each if task.excludes_zero]
-        verdict += (
-            f" Task by task, it is faster on {signs.count(1)} and slower on {signs.count(-1)} of {len(tasks)}, "
-            "corrected for that many comparisons."
-        )
-    return verdict
-
-
-def _outcome(found: Samples, facts: TaskFacts) -> str:
-    for name, deed in (("first_optimal", "found optimal behaviour"), ("evaluations_to_solve", "solved the task")):
+def _outcome(record: Record, found: Samples) -> str:
+    """Of a job without a continual condition."""
+    optimal_return = record.tasks[0].optimal_return
+    optimum = "" if optimal_return is None else f"; the optimum is {number(optimal_return)}"
+    outcome = f"The solutions earn a return of {plus_minus(mean_interval(found['best_return'].values))}{optimum}."
+    for name, deed in (("evaluations_to_solve", "solved the task"), ("first_optimal", "found optimal behaviour")):
         if name in found and (reached := found[name].reached) is not None:
-            return f"{reached.sum():,} of {counted(len(reached), 'runs')} {deed}."
-    optimum = "" if facts.optimal_return is None else f"; the optimum is {number(facts.optimal_return)}"
-    return f"The solutions earn a return of {plus_minus(mean_interval(found['best_return'].values))}{optimum}."
+            outcome = f"{reached.sum():,} of {counted(len(reached), 'runs')} {deed}."
+    curve = levels.fitness_curves(record, 0).of[SCRATCH]
+    flat = record.finished and curve.shape[1] > 1 and not levels.rises(curve)
+    return outcome + " The mean fitness does not clearly rise, so the curve shows no learning." * flat
 
 
 def _forgetting(found: dict[tuple[int, str], Samples]) -> Iterator[str]:
-    if earlier := [stage for stage in found.values() if "forgetting" in stage]:
-        mean = averaged(earlier)
+    if left := {task: stage for (task, _), stage in found.items() if "forgetting" in stage}:
+        mean = averaged(list(left.values()))
         lost, had = (plus_minus(mean_interval(mean[name].values)) for name in ("forgetting", "best_fitness"))
-        where = "task 1" if len(earlier) == 1 else "earlier tasks"
-        yield f"Forgetting: on {where} the best's fitness of {had} has fallen by {lost}."
+        where = f"task {min(left) + 1}" if len(left) == 1 else "the tasks that were left"
+        unknown = int((~np.isfinite(mean["forgetting"].values)).sum())
+        rest = f" That leaves out {counted(unknown, 'runs')} in which it is not finite." * bool(unknown)
+        yield f"Forgetting: on {where} the best's fitness of {had} has fallen by {lost}.{rest}"

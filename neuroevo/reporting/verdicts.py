@@ -1,16 +1,19 @@
 """The ranking of a comparison in words and cells, for the terminal and the page alike."""
 
+from collections import Counter
 from collections.abc import Sequence
 
+from neuroevo.reporting.collection import Entry
 from neuroevo.reporting.comparison import Comparison, Standing
 from neuroevo.reporting.differences import label, short_key, shown
+from neuroevo.reporting.job_verdict import FASTER, FEWEST_RUNS, HIGHER, LOWER, NO_LEARNING, SLOWER, TOO_FEW_RUNS
 from neuroevo.reporting.ranking import RANKINGS
 from neuroevo.reporting.samples import PLANS
 from neuroevo.reporting.statistics import effect
-from neuroevo.reporting.tables import FEWEST_RUNS
 from neuroevo.reporting.wording import NOTHING, bracketed, counted, plus_minus
 
 MAX_KEY_COLUMNS = 3
+QUESTIONS = ("sooner", "higher")
 
 
 def ranking_cells(comparison: Comparison, measures: Sequence[str]) -> tuple[list[str], list[list[list[str]]], int]:
@@ -43,6 +46,29 @@ def _cell(row: Standing, measure: str) -> str:
     return plus_minus(row.estimate(measure), signed=measure == "transfer", digits=3)
 
 
+def findings(entry: Entry, question: str) -> str | None:
+    """The answers of the entry's jobs to one of `QUESTIONS`, as their own tables give them."""
+    return " | ".join(getattr(each.verdict, question).finding for each in entry.members if each.verdict) or None
+
+
+def _tally(comparison: Comparison) -> list[str]:
+    """Counts the jobs' own verdicts, which no other job in the folder changes."""
+    verdicts = [each.verdict for entry in comparison.entries for each in entry.members if each.verdict]
+    sooner = Counter(each.sooner.finding for each in verdicts)
+    higher = Counter(each.higher.finding for each in verdicts)
+    if not verdicts:
+        return []
+    tally = (
+        f"Continual is faster than scratch in {sooner[FASTER]} of {counted(len(verdicts), 'jobs')} and slower in "
+        f"{sooner[SLOWER]}; it ends higher in {higher[HIGHER]} and lower in {higher[LOWER]}."
+    )
+    if sooner[NO_LEARNING]:
+        tally += f" In {sooner[NO_LEARNING]}, neither condition learns."
+    if higher[TOO_FEW_RUNS]:
+        tally += f" In {higher[TOO_FEW_RUNS]}, it takes more runs to tell."
+    return [tally]
+
+
 def answers(comparison: Comparison) -> list[str]:
     """Who leads, who gains most from an earlier task, and how often that helps at all."""
     found = []
@@ -53,12 +79,7 @@ def answers(comparison: Comparison) -> list[str]:
             rivals = [row for row in ranked if _cell(row, measure) != NOTHING]
             if len(rivals) > 1:
                 found.append(f"Highest {measure}{scope}: {_leader(rivals, measure)}")
-    judged = [row for row in comparison.standings.values() if row.entry.finished and row.entry.runs >= FEWEST_RUNS]
-    if gains := [row.gain.difference for row in judged if row.gain]:
-        better, worse = sum(gain.low > 0 for gain in gains), sum(gain.high < 0 for gain in gains)
-        found.append(
-            f"Continual clearly beats scratch in {better} of {counted(len(gains), 'jobs')}, and trails it in {worse}."
-        )
+    found += _tally(comparison)
     if comparison.unrivalled:
         found.append("A job whose optimum is unknown is ranked only beside another job on the same world and tasks.")
     elif not any(row.rank for row in comparison.standings.values()):

@@ -44,6 +44,16 @@ def bracketed(estimate: Estimate) -> str:
     return f"{estimate.mean:z.2f}{ends}" if math.isfinite(estimate.mean) else NOTHING
 
 
+def interval(estimate: Estimate) -> str:
+    """As `bracketed`, with as many decimals as it takes to tell the ends apart."""
+    margin = float(estimate.margin)
+    if not 0 < margin < math.inf:
+        return number(estimate.mean)
+    digits = max(0, 1 - math.floor(math.log10(margin)))
+    style = f"z,.{digits}f" if 1e-5 < margin < 1e12 else ".3g"
+    return f"{estimate.mean:{style}} ({estimate.low:{style}} to {estimate.high:{style}})"
+
+
 def percentage(share: Estimate) -> str:
     ends = f" ({_percent(share.low)}-{_percent(share.high)})" if math.isfinite(share.margin) else ""
     return f"{_percent(share.mean)}%{ends}"

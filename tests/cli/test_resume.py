@@ -210,5 +210,5 @@ def test_stored_samples_still_open_replay_and_resume(command, sample):
 def test_a_later_format_is_refused_with_the_remedy(command):
     command("evolve", *JOB, "hydra.run.dir=job")
     config = Path("job/config.yaml")
-    config.write_text(config.read_text().replace("format: 1", "format: 99"))
+    config.write_text(config.read_text().replace("format: 2", "format: 99"))
     assert "upgrade neuroevo" in command("replay", "job", status=1)

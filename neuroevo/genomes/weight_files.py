@@ -1,0 +1,85 @@
+"""Reads a file of weights into a module. Nothing in the file is run."""
+
+import pickle
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from neuroevo.core.errors import SettingError
+from neuroevo.genomes.weights import count_weights, load_weights
+
+WRAPPERS = ("module.", "_orig_mod.")
+"""What DataParallel and torch.compile put before every name."""
+
+
+def load_weight_file(module: nn.Module, path: Path) -> None:
+    """The file holds a `state_dict`, alone or in a checkpoint, or one flat vector; as torch's, `.npz` or `.npy`."""
+    saved = _read(path)
+    if isinstance(saved, Tensor):
+        _load_vector(module, saved, path)
+    else:
+        _load_named(module, _state_dict_in(saved, path), path)
+
+
+def _read(path: Path) -> Any:
+    try:
+        if path.suffix.lower() == ".npy":
+            return torch.from_numpy(np.load(path, allow_pickle=False))
+        if path.suffix.lower() == ".npz":
+            with np.load(path, allow_pickle=False) as arrays:
+                return {name: torch.from_numpy(arrays[name]) for name in arrays}
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, EOFError, ValueError, LookupError, TypeError):
+        raise SettingError(
+            f"{path} is no file of plain weights: it is damaged, or holds objects such as a whole module; "
+            "write it with torch.save(net.state_dict(), path)"
+        ) from None
+
+
+def _load_vector(module: nn.Module, vector: Tensor, path: Path) -> None:
+    """It may have all of the parameters, or only those that are evolved."""
+    total = sum(parameter.numel() for parameter in module.parameters())
+    if vector.ndim != 1 or len(vector) not in (total, count_weights(module)):
+        raise SettingError(
+            f"{path} holds a tensor of shape {tuple(vector.shape)}, but the network has {total} weights; "
+            "use the net and world that it came from"
+        )
+    if len(vector) == total:
+        nn.utils.vector_to_parameters(vector.detach().float().clone(), module.parameters())
+    else:
+        load_weights(module, vector)
+
+
+def _state_dict_in(saved: Any, path: Path) -> dict[str, Tensor]:
+    parts = [saved, *saved.values()] if isinstance(saved, Mapping) else []
+    found = [
+        part
+        for part in parts
+        if isinstance(part, Mapping) and part and all(isinstance(value, Tensor) for value in part.values())
+    ]
+    if len(found) != 1:
+        raise SettingError(
+            f"{path} holds {len(found)} sets of named weights; write it with torch.save(net.state_dict(), path)"
+        )
+    return {str(name): value for name, value in found[0].items()}
+
+
+def _load_named(module: nn.Module, weights: dict[str, Tensor], path: Path) -> None:
+    needed = module.state_dict()
+    for wrapper in WRAPPERS:
+        if not weights.keys() & needed.keys():
+            weights = {name.removeprefix(wrapper): value for name, value in weights.items()}
+    for name in (*needed, *weights):
+        has, needs = (
+            f"{name} of shape {tuple(x[name].shape)}" if name in x else f"no {name}" for x in (weights, needed)
+        )
+        if has != needs:
+            raise SettingError(
+                f"{path} has {has}, but the network has {needs}; use the net and world that it came from"
+            )
+    module.load_state_dict(weights)
