@@ -1,7 +1,6 @@
 """Finds every state that a finite world can reach, and each transition's chance, by calling `reset` and `step`."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +11,11 @@ from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
 from neuroevo.core.world import State, World
 from neuroevo.engine.agent import checked_step
 from neuroevo.engine.rows import OverRows
-from neuroevo.tabulation.noise_cells import Decisions, NotTabularError, as_noise, noise_cells
+from neuroevo.tabulation.following import Follower
+from neuroevo.tabulation.noise_cells import NotTabularError, as_noise, noise_cells
 
 MAX_STATES = 100_000
-MAX_OUTCOMES = 64
+MAX_OUTCOMES = 128
 WORK_A_STATE = 300
 """The work allowed for each of `max_states`, in batched steps.
 
@@ -76,6 +76,8 @@ class Explorer:
     def __init__(self, world: World, numbering: Numbering) -> None:
         self.world, self.numbering, self.work = world, numbering, 0
         self._resets, self._steps = OverRows(self._reset), OverRows(self._step)
+        self._follow = Follower()
+        self._tried: set[OverRows] = set()
         self._hints: list[set[int]] = [set() for _ in range(world.step_noise)]
 
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -126,29 +128,24 @@ class Explorer:
 
     def _evaluated(self, function: OverRows, *arguments: Tensor) -> np.ndarray:
         self.work = self._afford(function, len(arguments[0]))
+        if function not in self._tried and arguments[-1].numel():
+            self._tried.add(function)
+            function.function(*(each[0] for each in arguments))  # alone, where compiled code can be noticed
         parts = zip(*(each.split(max(1, NUMBERS_AT_ONCE // self.numbering.width)) for each in arguments), strict=True)
         return np.concatenate([_columns(*function(*part)) for part in parts])
 
     def _reset(self, noise: Tensor) -> tuple[Tensor, ...]:
-        state, trail = _followed(self.world.reset, noise)
+        state, trail = self._follow(self.world.reset, noise)
         return self.numbering.row(state), trail
 
     def _step(self, row: Tensor, action: Tensor, noise: Tensor) -> tuple[Tensor, ...]:
-        (state, reward, terminated), trail = _followed(
-            checked_step, self.world, self.numbering.state(row), action, noise
-        )
-        reward = torch.as_tensor(reward).float() + 0.0  # which turns -0.0 into 0.0
+        def step(noise: Tensor) -> tuple[State, Any, Any]:
+            state, reward, terminated = checked_step(self.world, self.numbering.state(row), action.clone(), noise)
+            return state, torch.as_tensor(reward), terminated
+
+        (state, reward, terminated), trail = self._follow(step, noise)
+        reward = reward.float() + 0.0  # which turns -0.0 into 0.0
         return self.numbering.row(state), reward, torch.as_tensor(terminated).bool(), trail
-
-
-def _followed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, Tensor]:
-    """The result, and the trail of its decisions. The last argument is the noise."""
-    decisions = Decisions()
-    if not arguments[-1].numel():
-        return function(*arguments), decisions.trail
-    with decisions:
-        result = function(*arguments)
-    return result, decisions.trail
 
 
 def _columns(*values: Tensor) -> np.ndarray:

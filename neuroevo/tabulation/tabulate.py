@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map
 
+from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
 from neuroevo.engine.purity import python_state
 from neuroevo.engine.rows import OverRows
@@ -99,15 +100,18 @@ class _OwnBoth(_OwnFitness, _OwnSolved):
 
 
 def tabulated(world: World, max_states: int = MAX_STATES) -> TabularWorld | None:
-    """None if the world is not finite, has more than `max_states` states, or uses noise that no table can match."""
+    """None if the world is not finite, has more than `max_states` states, or uses noise that cannot be followed."""
     tables = tabulated_together([world], max_states)
     return None if tables is None else tables[0]
 
 
-def tabulated_together(worlds: Sequence[World], max_states: int = MAX_STATES) -> list[TabularWorld] | None:
+def tabulated_together(
+    worlds: Sequence[World], max_states: int = MAX_STATES, *, needed: bool = False
+) -> list[TabularWorld] | None:
     """As `tabulated`, with one numbering of the states for all, so that values can be carried between them.
 
     A world that is listed twice is tabulated once. If all are tabular already, they come back as they are.
+    If the table is `needed`, a finite world whose noise stands in the way is refused with the reason.
     """
     if all(isinstance(world, TabularWorld) for world in worlds):
         return list(worlds)  # type: ignore[arg-type]
@@ -122,7 +126,9 @@ def tabulated_together(worlds: Sequence[World], max_states: int = MAX_STATES) ->
             key: _class_for(world)(world, _table(len(rows), *each), numbering, rows)
             for (key, world), each in zip(distinct.items(), found, strict=True)
         }
-    except NotTabularError:
+    except NotTabularError as error:
+        if needed and error.args:
+            raise SettingError(f"this method needs an exact table, and the world has none: {error}") from error
         return None
     return [made[id(world)] for world in worlds]
 
