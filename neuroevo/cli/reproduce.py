@@ -41,6 +41,9 @@ def _show(claims: Sequence[Claim]) -> None:
             ours.add_row(Text(claim.claim), claim.verdict)
     Console().print(theirs, "", ours, "")
     for claim in counted:
+        if claim.flips and claim.verdict != FAILS:
+            print(f"{claim.verdict.capitalize()} with our choices: {claim.claim}. {range_words(claim)}\n")
+    for claim in counted:
         if claim.verdict == FAILS:
-            print(f"Fails: {claim.claim}. {claim.evidence} {range_words(claim)}\n")
+            print(f"Fails with our choices: {claim.cited}. {claim.evidence} {range_words(claim)}\n")
     print(headline(claims))

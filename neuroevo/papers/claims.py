@@ -41,6 +41,11 @@ class Claim:
         object.__setattr__(self, "ours", self.source == OURS)
 
     @property
+    def cited(self) -> str:
+        """The claim, with where the paper makes it."""
+        return f"{self.claim} ({self.source})"
+
+    @property
     def flips(self) -> list[Variant]:
         """The variants that decide otherwise. An undecided one does not: it may only have had fewer runs."""
         return [variant for variant in self.variants if variant.verdict not in (self.verdict, UNDECIDED)]

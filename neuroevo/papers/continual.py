@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from neuroevo.experiments import catalog
-from neuroevo.experiments.levels import PLATEAU_SHARE
+from neuroevo.experiments.levels import PLATEAU_SHARE, plateau
 from neuroevo.experiments.record import Record
 from neuroevo.papers.case_figures import draw_population, draw_q_learning
 from neuroevo.papers.claims import KASSAHUN, Claim, above, all_of, is_less, with_variants
@@ -20,7 +20,6 @@ from neuroevo.papers.subjects import (
     Subject,
     new_curves,
     other_times,
-    plateau,
 )
 from neuroevo.papers.variations import Variation, label, varied
 from neuroevo.reporting.page import Page
@@ -173,7 +172,7 @@ def _is_optimal_at_once(subject: Subject, result: CaseResult) -> Claim:
 def _starts_on_plateau(subject: Subject, record: Record) -> Claim:
     """A stricter reading: not only the best individual, but the paper's curve itself starts where it will end."""
     fitness = new_curves(record, "mean_fitness")
-    start = mean_interval(fitness[1, :, 0] / plateau(fitness))
+    start = mean_interval(fitness[1, :, 0] / plateau(fitness[0]))
     evidence = f"Continual starts at {bracketed(start)} of the scratch plateau; we ask for over {PLATEAU_SHARE}."
     return _needs_no_relearning(subject, above(start, PLATEAU_SHARE), evidence)
 

@@ -74,20 +74,19 @@ class PitMazeStudy(Study):
     def __init__(self, lab: Lab) -> None:
         self.sizes = lab.sizes
         job = lab.job(**_settings(lab, "q_learning", {}))
-        self.optimum = float(
-            np.mean([task.optimum.steps for task in map(job.task, range(len(job.worlds))) if task.optimum])
-        )
+        self.optima = [task.optimum.steps for task in map(job.task, range(len(job.worlds))) if task.optimum]
+        self.optimum = float(np.mean(self.optima))
         alone, evolved = lab.lived(job), _live(lab, "eql", {})
-        full, costs = Comparison.of(alone, evolved), evolved["env_steps"].sum(axis=(0, 1)).cumsum()
+        self.per_generation = Comparison.of(alone, evolved)
+        costs = evolved["env_steps"].sum(axis=(0, 1)).cumsum()
         # A life of its own, since to cut each task short afterwards would leave EQL the benefit of the earlier ones.
         fewer = 1 + int(abs(costs - alone["env_steps"].sum()).argmin())
-        equal = Comparison.of(alone, _live(lab, "eql", {"generations": fewer}))
-        self.comparisons = {"per generation": full, "at equal steps (ours)": equal}
+        self.at_equal_steps = Comparison.of(alone, _live(lab, "eql", {"generations": fewer}))
         fewer_runs = slice(lab.sizes.smaller.maze_runs)
         self.grid = _play_grid(lab, alone[fewer_runs], evolved[fewer_runs])
 
     def claims(self) -> list[Claim]:
-        full, equal = self.comparisons.values()
+        full, equal = self.per_generation, self.at_equal_steps
         others = {name: [table_1_claim(comparison, self.optimum)] for name, comparison in self.grid.items()}
         at_equal_steps = [
             is_less(
@@ -102,27 +101,30 @@ class PitMazeStudy(Study):
         return with_variants([table_1_claim(full, self.optimum)], others) + at_equal_steps
 
     def write(self, page: Page) -> None:
-        sizes, (full, equal) = self.sizes, self.comparisons.values()
+        sizes, full, equal = self.sizes, self.per_generation, self.at_equal_steps
         page.paragraph(
             f"{sizes.maze_runs} runs learn {sizes.maze_tasks} tasks in a row, of {sizes.maze_generations} generations "
             f"each. The exact optimum averages {self.optimum:.2f} steps. The places of the pits and the "
-            "learning settings are ours."
+            "learning settings are ours. Neither method is told how far away the goal is."
         )
         page.heading("Table 1: mean path length in the population", 3)
         rows = [["published", name, *(f"{value:,.2f}" for value in values)] for name, values in PUBLISHED.items()]
         rows.append(["published", "gain, %", *map(str, PUBLISHED_GAINS)])
-        for basis, comparison in self.comparisons.items():
-            rows += [[basis, *row] for row in _rows(comparison)]
-        page.table(["", "", *COLUMNS], rows, strong=[index for index, row in enumerate(rows) if "gain" in row[1]])
+        _write_lengths(page, rows + _rows("reproduced", full))
         page.note(
-            "Best, worst and mean are over a task's generations. A generation of Q-learning is 100 episodes. EQL also "
-            f"walks each path five times, so per generation it takes {full.step_ratio:.1f} times the steps. At equal "
-            f"steps it has {equal.sampled.shape[2]} generations a task and takes {equal.step_ratio:.2f} times the "
-            "steps, and Q-learning's episodes are pooled into as many groups. The paper does not say whether its "
-            "population is that before or after selection. We compare its row with the one before, and take the gain "
-            f"after, which favours EQL. A row nearly reproduces if each figure is within a factor of {NEAR}."
+            "Best, worst and mean are over a task's generations. A generation of Q-learning is 100 episodes. The paper "
+            "does not say whether EQL's population is that before or after selection. We compare its row with the one "
+            "before, and take the gain after, which favours EQL. A row nearly reproduces if each figure is within a "
+            f"factor of {NEAR}."
         )
         self._draw(page, full)
+        page.heading("Our own comparison, at equal environment steps", 3)
+        page.paragraph(
+            f"EQL also walks each path five times, so in a generation it takes {full.step_ratio:.1f} times the steps "
+            f"of Q-learning. Here it has {equal.sampled.shape[2]} generations a task and takes {equal.step_ratio:.2f} "
+            "times the steps. Q-learning's episodes are pooled into as many groups."
+        )
+        _write_lengths(page, _rows("at equal steps", equal))
         page.heading("With other values for what the paper leaves out", 3)
         page.table(
             ["mean path length", "Q-learning", "EQL before selection", "EQL after selection", "gain after, %"],
@@ -132,17 +134,17 @@ class PitMazeStudy(Study):
 
     def _draw(self, page: Page, comparison: Comparison) -> None:
         figure, ((first, later),) = drawing.panels(1, 2, size=(4.0, 2.3), top=0.6)
-        lines = []
+        lines, tasks = [], np.arange(1, len(self.optima) + 1)
         for lengths, colour in zip(comparison[:3], np.array(drawing.PALETTE)[[1, 0, 2]], strict=True):
             drawing.band(first, *drawing.curve(lengths[:, 0]), colour)
-            tasks = np.arange(1, lengths.shape[1] + 1)
             lines.append(drawing.band(later, tasks, mean_interval(lengths.mean(axis=2)), colour))
-        lines.append(later.axhline(self.optimum, **drawing.OPTIMUM_STYLE))
+        first.axhline(self.optima[0], **drawing.OPTIMUM_STYLE)
+        lines += later.plot(tasks, self.optima, **drawing.OPTIMUM_STYLE)
         drawing.logarithmic(first, "y", 10, 1600)
         drawing.logarithmic(first, "x", 0, self.sizes.maze_generations)
         drawing.name_axes(first, "generation (log scale)", "mean path length", "The first task")
         drawing.name_axes(later, "task", "mean path length", "The whole life")
-        drawing.legend(figure, lines, ["Q-learning", "EQL before selection", "EQL after selection", "mean optimum"])
+        drawing.legend(figure, lines, ["Q-learning", "EQL before selection", "EQL after selection", "optimum"])
         page.figure(figure, "Path lengths, per generation.")
 
 
@@ -180,7 +182,11 @@ def _means(comparison: Comparison) -> list[str]:
     return [plus_minus(each, digits=1) for each in (*estimates, gains(comparison.alone, comparison.selected)[-1])]
 
 
-def _rows(comparison: Comparison) -> list[list[str]]:
+def _write_lengths(page: Page, rows: list[list[str]]) -> None:
+    page.table(["", "", *COLUMNS], rows, strong=[index for index, row in enumerate(rows) if "gain" in row[1]])
+
+
+def _rows(basis: str, comparison: Comparison) -> list[list[str]]:
     names = "Q-learning", "EQL before selection", "EQL after selection"
     rows = [
         [name, *(plus_minus(mean_interval(column), digits=2) for column in table_columns(lengths))]
@@ -188,4 +194,4 @@ def _rows(comparison: Comparison) -> list[list[str]]:
     ]
     for when, lengths in (("before", comparison.sampled), ("after", comparison.selected)):
         rows.append([f"gain {when} selection, %", *(plus_minus(x, digits=1) for x in gains(comparison.alone, lengths))])
-    return rows
+    return [[basis, *row] for row in rows]

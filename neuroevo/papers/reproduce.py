@@ -68,7 +68,7 @@ def _studies(lab: Lab, announce: Callable[[str], None]) -> Iterator[Study]:
 def _write_verdicts(page: Page, claims: list[Claim]) -> None:
     if counted := papers_claims(claims):
         page.heading("Verdicts on the paper's claims", 3)
-        rows = [[f"{c.claim} ({c.source})", c.verdict, c.evidence, range_words(c)] for c in counted]
+        rows = [[c.cited, c.verdict, c.evidence, range_words(c)] for c in counted]
         strong = [index for index, claim in enumerate(counted) if claim.verdict != HOLDS]
         page.table(["claim", "with our choices", "evidence", "with other choices"], rows, strong=strong)
     if ours := [claim for claim in claims if claim.ours]:
@@ -88,7 +88,7 @@ def _summarise(page: Page, lab: Lab, judged: dict[Study, list[Claim]]) -> None:
     page.table(["", *VERDICTS, "of all these, change with a choice"], rows)
     if failed := [claim for claim in papers_claims(claims) if claim.verdict == FAILS]:
         page.heading("What fails with our choices", 3)
-        page.table(["claim", "evidence", "with other choices"], [[c.claim, c.evidence, range_words(c)] for c in failed])
+        page.table(["claim", "evidence", "with other choices"], [[c.cited, c.evidence, range_words(c)] for c in failed])
     page.note(
         "A claim holds if its whole 95% interval lies on the paper's side, fails if all of it lies on the other, and "
         "is otherwise undecided. ± and bands are 95% intervals across runs. An effect size is in standard deviations, "

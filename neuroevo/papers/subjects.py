@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neuroevo.experiments.levels import PLATEAU_ITERATIONS, PLATEAU_SHARE
+from neuroevo.experiments.levels import PLATEAU_SHARE, plateau
 from neuroevo.experiments.record import Record, Stage
 from neuroevo.papers import variations
 from neuroevo.papers.claims import iterations_before, spent_until
@@ -76,17 +76,13 @@ def new_curves(record: Record, field: str) -> np.ndarray:
     return np.array([stage.curves[field] for stage in new_task(record)])
 
 
-def plateau(fitness: np.ndarray) -> float:
-    """Where the mean fitness (2, runs, iterations) ends up from scratch."""
-    return fitness[0, :, -PLATEAU_ITERATIONS:].mean(dtype=np.float64)
-
-
 def learning_time(fitness: np.ndarray, share: float = PLATEAU_SHARE) -> np.ndarray:
     """Section 4.2.1: the generations until "a certain average fitness", which we set at a share of the plateau.
 
-    Unlike a job's own measure, it has a value where scratch starts on its plateau, as on a random task of one step.
+    `fitness` is (2, runs, iterations). Unlike a job's own measure, this has a value where scratch starts on its
+    plateau, as on a random task of one step.
     """
-    return iterations_before((fitness >= share * plateau(fitness)) & (fitness > 0))
+    return iterations_before((fitness >= share * plateau(fitness[0])) & (fitness > 0))
 
 
 def other_times(subject: Subject, record: Record) -> dict[str, CaseResult]:

@@ -97,6 +97,24 @@ def test_every_claim_has_a_range_whatever_its_verdict(report):
         assert any(variant["evidence"] != claim["evidence"] for variant in claim["variants"]), claim["claim"]
 
 
+def test_a_failure_is_printed_with_its_source_and_a_verdict_that_flips_with_its_settings(report):
+    for claim in report.counted:
+        if claim["verdict"] == "fails":
+            assert f"{claim['claim']} ({claim['source']})" in report.terminal
+        for variant in claim["variants"]:
+            if variant["verdict"] not in (claim["verdict"], "undecided"):
+                assert re.search(f"{re.escape(claim['claim'])}.*{re.escape(variant['setting'])}", report.terminal)
+
+
+@pytest.mark.parametrize("method", ["q_learning", "eql"])
+def test_table_1s_paths_owe_nothing_to_the_distance_hint(method):
+    lab, settings = Lab(TINY, threads=1), {"method": method, "case": {"count": 2}, "generations": 4, "runs": 2}
+    maze = {"name": "pit_maze", "step_limit": 100}  # so that some paths are cut off
+    plain, hinted = (lab.lived(lab.job(**settings, world=maze | hint)) for hint in ({}, {"near_misses": True}))
+    assert (plain["mean_fitness"] != hinted["mean_fitness"]).any()
+    np.testing.assert_array_equal(plain["mean_steps"], hinted["mean_steps"])
+
+
 def test_the_state_is_watched_in_the_very_runs_that_the_protocol_plays():
     lab, settings = Lab(TINY, threads=2), {"method": "monte_carlo", "case": [{"goal": 15}], "episodes": 9, "runs": 5}
     (stage,) = lab.played(**settings).stages
