@@ -25,6 +25,7 @@ h3 { font-size: 1rem; margin: 1.2rem 0 .3rem }
 .answer { background: #eef5fb; border-left: 4px solid #0072b2; padding: .5rem .8rem; margin: .5rem 0 }
 .note, figcaption { color: #596173; font-size: .87rem }
 .scroll { overflow-x: auto }
+.scroll + .scroll { margin-top: 1rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .88rem; white-space: nowrap }
 .long { white-space: normal; min-width: 12rem }
 th, td { padding: .2rem .55rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e8eaef }
