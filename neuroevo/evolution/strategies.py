@@ -142,6 +142,11 @@ class CMAES(FlooredStrategy):
     def correlated(self) -> bool:
         return not self.separable
 
+    def check(self, task: Task) -> None:
+        super().check(task)
+        if self.weight_count(task) < 2:
+            raise SettingError("EvoTorch's CMA-ES needs two weights or more; for one weight use method=snes")
+
     def make_searcher(self, task: Task) -> "Searcher":
         from neuroevo.evolution.searchers import Covariance
 
