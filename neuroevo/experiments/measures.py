@@ -1,5 +1,6 @@
 """The measures of a stage, one value a run. NaN means that the run never got there, or that it does not apply."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from neuroevo.experiments import levels
 from neuroevo.experiments.life import life_measures
 from neuroevo.experiments.migrations import FORMAT
-from neuroevo.experiments.record import SCRATCH, Record, Stage
+from neuroevo.experiments.record import SCRATCH, Record, Stage, TaskFacts
 
 WHOLE_MEASURES = ("first_optimal", "learning_time", "env_steps", "evaluations_to_solve")
 MEASURES = (
@@ -75,10 +76,7 @@ def best_run(stage: Stage) -> int:
 
 def summary(record: Record) -> dict[str, Any]:
     """The contents of results.json."""
-    tasks: list[dict[str, Any]] = [
-        {"changes": changes, "optimal_steps": _plain(facts.optimal_steps), "optimal_return": facts.optimal_return}
-        for changes, facts in zip(record.settings["case"]["tasks"], record.tasks, strict=True)
-    ]
+    tasks = [_task_summary(*task) for task in zip(record.settings["case"]["tasks"], record.tasks, strict=True)]
     for stage in record.stages:
         lists = {name: _listed(values, name) for name, values in measures(record, stage).items()}
         lists["left_out"] = stage.played["left_out"].sum(axis=1, where=stage.played["evaluations"] > 0).tolist()
@@ -104,11 +102,13 @@ def summary(record: Record) -> dict[str, Any]:
     }
 
 
-def _plain(value: float | None) -> float | None:
-    return int(value) if value is not None and value == int(value) else value
+def _task_summary(changes: dict[str, Any], facts: TaskFacts) -> dict[str, Any]:
+    optimum = {name: np.array(getattr(facts, name), np.float64) for name in ("optimal_steps", "optimal_return")}
+    in_strict_json = json.loads(json.dumps(changes), parse_constant=str)  # which has no NaN or infinity
+    return {"changes": in_strict_json} | {name: _listed(value, name) for name, value in optimum.items()}
 
 
-def _listed(values: np.ndarray, name: str) -> list[Any]:
+def _listed(values: np.ndarray, name: str) -> Any:
     known = np.isfinite(values)
     whole = name in WHOLE_MEASURES or (name.endswith("steps") and not (values[known] % 1).any())
     return np.where(known, np.where(known, values, 0).astype(np.int64 if whole else np.float64), None).tolist()  # type: ignore[call-overload]

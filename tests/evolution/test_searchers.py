@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from little_worlds import Line
 from playing import played
 
 from neuroevo.core.errors import SettingError
@@ -171,3 +172,12 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 def test_the_methods_import_without_evotorch():
     code = "import sys, neuroevo.evolution.strategies, neuroevo.evolution.cosyne; sys.exit('evotorch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("name", ["cmaes", "cosyne"])
+def test_a_method_that_needs_two_weights_names_one_that_does_not(name):
+    settings = {"world": Line, "net": lambda: torch.nn.Linear(1, 1, bias=False), "runs": 1, "generations": 20}
+    with pytest.raises(SettingError, match=r"two weights or more; .*use method=snes"):
+        played(method=name, **settings)
+    curve = played(method="snes", **settings).stages[0].played["mean_fitness"][0]
+    assert curve[-1] > curve[0]
