@@ -15,6 +15,10 @@ Item = TypeVar("Item")
 
 _allowed: ContextVar[int] = ContextVar("threads", default=1)
 
+if hasattr(os, "register_at_fork"):
+    # A forked child inherits torch's OpenMP team without its threads, and would wait for them for ever.
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
