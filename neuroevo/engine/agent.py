@@ -14,6 +14,8 @@ from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Outcome, State, World
 from neuroevo.engine.noise import step_noise
 from neuroevo.engine.purity import attributes_of, python_state
+from neuroevo.engine.states import arranged_like, choose
+from neuroevo.engine.summation import PLAINLY_SUMMED_TERMS, compensated_add
 from neuroevo.genomes.weights import count_weights, unflatten
 
 Fitness = Callable[[Outcome], Tensor]
@@ -28,6 +30,7 @@ class Moment(NamedTuple):
     total_reward: Tensor
     steps: Tensor
     terminated: Tensor
+    remainder: Any = ()  # in a long episode, what rounding has left out of `total_reward`
 
 
 class Agent:
@@ -70,7 +73,8 @@ class Agent:
     def start(self, weights: Weights, noise: Tensor) -> Moment:
         state = tree_map(torch.as_tensor, self.world.reset(noise))
         zero = noise.new_zeros(())
-        return Moment(state, self.initial_memory(weights), zero, zero.long(), zero.bool())
+        remainder = zero if self.world.step_limit > PLAINLY_SUMMED_TERMS else ()
+        return Moment(state, self.initial_memory(weights), zero, zero.long(), zero.bool(), remainder)
 
     def initial_memory(self, weights: Weights) -> Any:
         if not self.recurrent:
@@ -95,26 +99,50 @@ class Agent:
     def act(self, weights: Weights, observation: Tensor, memory: Any) -> tuple[Tensor, Any]:
         """The action and the next memory."""
         with self._holding(weights):
-            output, memory = (
-                self.controller(observation, memory) if self.recurrent else (self.controller(observation), ())
-            )
+            output, memory = self._forward(observation, memory)
         needed = output_size(self.world.actions)
         if output.numel() != needed:
             raise SettingError(f"the network gives {output.numel()} outputs, but this world needs {needed}")
         return to_action(self.world.actions, output.reshape(needed)), memory
 
+    def _forward(self, observation: Tensor, memory: Any) -> tuple[Tensor, Any]:
+        name = type(self.controller).__name__
+        if not self.recurrent:
+            result = self.controller(observation), ()
+        else:
+            result = self.controller(observation, memory)
+        if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[0], Tensor):
+            wanted = "(output, memory)" if self.recurrent else "one tensor, since it has no initial_memory()"
+            raise SettingError(f"{name}.forward must return {wanted}")
+        return result[0], arranged_like(memory, result[1], f"{name}.forward returned a memory")
+
+    def observe(self, state: State) -> Tensor:
+        """A copy of what the world shows, in the network's precision."""
+        seen = self.world.observe(state)
+        if isinstance(seen, dict) or (seen is state and not isinstance(seen, Tensor)):
+            raise SettingError(
+                f"{type(self.world).__name__} needs an observe(state) that returns one vector; "
+                f"got a {type(seen).__name__}"
+            )
+        seen = torch.as_tensor(seen)
+        return seen.to(torch.float32, copy=True) if seen.is_floating_point() else seen.clone()
+
     def step(self, weights: Weights, moment: Moment, noise: Tensor) -> Moment:
         # Copies, since a world or a network may change what it is given in place.
         before, memory = tree_map(torch.clone, (moment.state, moment.memory))
-        action, memory = self.act(weights, self.world.observe(before).clone(), memory)
+        action, memory = self.act(weights, self.observe(before), memory)
         if has_spare_codes(self.world.actions):
             state, reward, terminated = self._step_or_stay(before, action, noise)
         else:
             state, reward, terminated = checked_step(self.world, before, action, noise)
-        total_reward = moment.total_reward + _scalar(reward, torch.float32)
-        terminated = moment.terminated | _scalar(terminated, torch.bool)
+        reward = _scalar(reward, torch.float32, "the reward")
+        if isinstance(moment.remainder, Tensor):
+            total_reward, remainder = compensated_add(moment.total_reward, moment.remainder, reward)
+        else:
+            total_reward, remainder = moment.total_reward + reward, ()
+        terminated = moment.terminated | _scalar(terminated, torch.bool, "`terminated`")
         state, memory = tree_map(torch.as_tensor, (state, memory))
-        return Moment(state, memory, total_reward, moment.steps + 1, terminated)
+        return Moment(state, memory, total_reward, moment.steps + 1, terminated, remainder)
 
     def _step_or_stay(self, state: State, code: Tensor, noise: Tensor) -> tuple[State, Tensor, Tensor]:
         last_action = self.world.actions.count - 1  # type: ignore[union-attr]
@@ -128,10 +156,13 @@ class Agent:
         """float32 (4,): fitness, total reward, steps, and 1 if solved."""
         outcome = Outcome(moment.total_reward, moment.steps, moment.terminated, moment.state)
         fitness, solved = (verdict(tree_map(torch.clone, outcome)) for verdict in (self.fitness, self.world.solved))
-        if fitness is None:
-            raise SettingError("the fitness function returned None; it must return a number or a scalar tensor")
-        verdicts = fitness, moment.total_reward, moment.steps, False if solved is None else solved
-        return torch.stack([_scalar(verdict, torch.float32) for verdict in verdicts])
+        verdicts = {
+            "the fitness": fitness,
+            "the total reward": moment.total_reward,
+            "the steps": moment.steps,
+            "`solved`": False if solved is None else solved,
+        }
+        return torch.stack([_scalar(verdict, torch.float32, name) for name, verdict in verdicts.items()])
 
     def episode(self, weights: Tensor, start_noise: Tensor, key: int) -> Iterator[Moment]:
         """Each moment of one episode, the first included, in plain eager torch. `weights` is (genes,)."""
@@ -150,13 +181,21 @@ def checked_step(world: World, state: State, action: Tensor, noise: Tensor) -> t
     result = world.step(state, action, noise)
     if not isinstance(result, tuple | list) or len(result) != 3:
         raise SettingError(f"{type(world).__name__}.step must return (state, reward, terminated)")
-    return result
+    reached, reward, terminated = result
+    return arranged_like(state, reached, f"{type(world).__name__}.step returned a state"), reward, terminated
 
 
-def choose(condition: Tensor, if_true: Any, if_false: Any) -> Any:
-    """`torch.where` over two trees of tensors."""
-    return tree_map(lambda a, b: torch.where(condition, a, b), if_true, if_false)
+def _scalar(value: Any, dtype: torch.dtype, name: str) -> Tensor:
+    return one_number(value, name).to(dtype)
 
 
-def _scalar(value: Any, dtype: torch.dtype) -> Tensor:
-    return torch.as_tensor(value).to(dtype).reshape(())
+def one_number(value: Any, name: str) -> Tensor:
+    """`value` as a scalar tensor. `name` says what it is, for the message if it is not one."""
+    if value is None:
+        raise SettingError(f"{name} must be one number, but the function returned None")
+    leaves = [torch.as_tensor(leaf) for leaf in tree_leaves(value) if leaf is not None]
+    count = sum(leaf.numel() for leaf in leaves)
+    if count != 1:
+        remedy = "; combine them into one" if count else ""
+        raise SettingError(f"{name} must be one number, but has {count}{remedy}")
+    return leaves[0].reshape(())

@@ -15,13 +15,13 @@ from neuroevo.genomes.weights import check_length
 
 
 class Scores(NamedTuple):
-    """Each is C-contiguous float32 (runs, population). The first four are means over a genome's episodes."""
+    """Each is C-contiguous (runs, population). The first four are float32 means over a genome's episodes."""
 
     fitness: np.ndarray
     total_reward: np.ndarray
     steps: np.ndarray
     solved: np.ndarray
-    env_steps: np.ndarray  # all the steps that scoring the genome took
+    env_steps: np.ndarray  # all the steps that scoring the genome took; float64 where float32 could miscount
 
     @staticmethod
     def of_episodes(verdicts: np.ndarray) -> "Scores":
@@ -31,7 +31,7 @@ class Scores(NamedTuple):
             return Scores(means[0], means[1], means[2], means[3], means[2])
         totals = np.einsum("...e->...", verdicts.astype(np.float64))  # much faster than sum() on a short last axis
         means = (totals / verdicts.shape[-1]).astype(np.float32)
-        return Scores(means[0], means[1], means[2], means[3], totals[2].astype(np.float32))
+        return Scores(means[0], means[1], means[2], means[3], totals[2])
 
 
 class Engine(ABC):

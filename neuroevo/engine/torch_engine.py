@@ -13,9 +13,10 @@ from torch.utils._pytree import tree_map, tree_map_only
 from neuroevo.core.errors import say_once
 from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import World
-from neuroevo.engine.agent import Agent, Moment, choose
+from neuroevo.engine.agent import Agent, Moment
 from neuroevo.engine.base import Engine
 from neuroevo.engine.noise import Draws, step_noise
+from neuroevo.engine.states import choose
 from neuroevo.engine.vmap import mapped
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import unflatten

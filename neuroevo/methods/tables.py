@@ -9,6 +9,7 @@ from torch.utils._pytree import tree_map
 from neuroevo.core.kernels import allocating_kernel, kernel
 from neuroevo.core.streams import Purpose, open_stream
 from neuroevo.core.world import Outcome, World
+from neuroevo.engine.agent import one_number
 from neuroevo.engine.rows import OverRows
 from neuroevo.methods.base import FRESH_EPISODES, Assessment, Method, Task
 from neuroevo.methods.policies import expected_outcome, greedy_episode
@@ -38,9 +39,8 @@ class Outcomes(NamedTuple):
         shape = self.steps.shape
         outcome = Outcome(*(torch.from_numpy(array.ravel()) for array in self))
         written_for_one = task.fitness != task.world.fitness and self.steps.size
-        fitness = (
-            OverRows(task.fitness)(tree_map(torch.clone, outcome)) if written_for_one else task.world.fitness(outcome)
-        )
+        each_fitness = OverRows(lambda one: one_number(task.fitness(one), "the fitness"))
+        fitness = each_fitness(tree_map(torch.clone, outcome)) if written_for_one else task.world.fitness(outcome)
         solved = task.world.solved(outcome)
         flags = np.zeros(shape, np.bool_) if solved is None else solved.numpy().reshape(shape)
         return fitness.numpy().astype(np.float32, copy=False).reshape(shape), flags

@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
+from neuroevo.engine.agent import one_number
 from neuroevo.engine.purity import python_state
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
@@ -44,7 +45,8 @@ class TabulatedWorld(TabularWorld):
 
         def of_one(outcome: Outcome) -> Tensor:
             verdict = judge(outcome._replace(state=self.original_state(outcome.state)))
-            return torch.as_tensor(False if verdict is None else verdict).to(dtype).reshape(())
+            name = "`solved`" if dtype == torch.bool else "the fitness"
+            return one_number(False if verdict is None and dtype == torch.bool else verdict, name).to(dtype)
 
         def of_any(outcome: Outcome) -> Tensor:
             shape = outcome.steps.shape

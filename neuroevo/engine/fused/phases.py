@@ -41,6 +41,11 @@ def trace_agent(agent: Agent, codec: Quantised | Real) -> tuple[Program, Slots]:
     return first.program, first.slots
 
 
+def _check_dtypes(moment: Moment) -> None:
+    if unsupported := [x.dtype for x in tree_leaves(moment) if x.dtype not in TRACED_DTYPES]:
+        raise UntraceableError(f"a state or memory in {unsupported[0]} (use float32, int64, int32 or bool)")
+
+
 class _Phases:
     def __init__(self, agent: Agent, codec: Quantised | Real, sample: float) -> None:
         """`sample` in (0, 1) sets the values that the code runs on while it is traced."""
@@ -50,8 +55,7 @@ class _Phases:
         first = agent.start(unflatten(agent.controller, self.sample_weights), self.sample_start)
         steps = torch.tensor(max(1, round((sample + 0.25) * world.step_limit)))
         self.sample_moment = tree_map(torch.clone, first._replace(total_reward=torch.tensor(sample), steps=steps))
-        if unsupported := [x.dtype for x in tree_leaves(self.sample_moment) if x.dtype not in TRACED_DTYPES]:
-            raise UntraceableError(f"a state or memory in {unsupported[0]} (use float32, int64, int32 or bool)")
+        _check_dtypes(self.sample_moment)
 
         # The first constant, so that the engine can cut episodes short to check them.
         self.step_limit = self.program.constant(world.step_limit, np.int32)
@@ -61,6 +65,8 @@ class _Phases:
         self.key, self.fresh, self.active, self.fault = (allocate(()) for _ in range(4))
         self.verdict = allocate((4,))
         self.moment = allocate((sum(x.numel() for x in tree_leaves(self.sample_moment)),))
+        steps_at = sum(x.numel() for x in tree_leaves((first.state, first.memory, first.total_reward)))
+        self.steps, self.terminated = self.moment[steps_at : steps_at + 2]
 
         self.program.begin_function("start")
         self.weights = self.decode(codec)[: agent.genes]
@@ -94,8 +100,7 @@ class _Phases:
 
     def trace_step(self) -> None:
         program, agent, size = self.program, self.agent, self.agent.world.step_noise
-        steps = self.moment[-2]  # a `Moment` ends with its steps and whether it has terminated
-        noise = program.apply(("noise", size), self.key, steps, program.constant(np.arange(size), np.int32))
+        noise = program.apply(("noise", size), self.key, self.steps, program.constant(np.arange(size), np.int32))
         moment = self.run(
             lambda weights, moment, noise: agent.step(unflatten(agent.controller, weights), moment, noise),
             self.active,
@@ -104,13 +109,13 @@ class _Phases:
             (self.sample_noise, noise),
         )
         self.assign(self.active, self.moment_ids(moment))
-        in_time = program.apply(("icompare", "<"), steps, self.step_limit)
-        going = program.apply(("icompare", ">"), in_time, self.moment[-1])
+        in_time = program.apply(("icompare", "<"), self.steps, self.step_limit)
+        going = program.apply(("icompare", ">"), in_time, self.terminated)
         program.store(self.active, program.apply("iand", self.active, going))
 
     def trace_judge(self) -> None:
         # Lanes that have had no episode yet have made no steps, and their state of zeros may be no valid state.
-        ended = self.program.apply(("icompare", ">"), self.moment[-2], self.program.literal(0))
+        ended = self.program.apply(("icompare", ">"), self.steps, self.program.literal(0))
         ended = self.program.apply(("icompare", ">"), ended, self.active)
         verdict = self.run(self.agent.judge, ended, (self.sample_moment, self.moment))
         self.program.store(self.verdict, self.tracer.ids(verdict, torch.float32))
@@ -138,7 +143,8 @@ class _Phases:
             return structure, [(x.shape, x.is_floating_point(), x.dtype == torch.bool) for x in leaves]
 
         leaves: list[Tensor] = tree_leaves(moment)
-        if form(moment) != form(self.sample_moment) or any(x.dtype not in TRACED_DTYPES for x in leaves):
+        _check_dtypes(moment)
+        if form(moment) != form(self.sample_moment):
             raise UntraceableError("a state or memory whose shape or dtype changes during a step")
         return np.concatenate([self.tracer.ids(x, x.dtype).ravel() for x in leaves])
 

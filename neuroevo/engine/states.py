@@ -1,0 +1,40 @@
+"""Operations on states and memories, which are trees of tensors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map
+
+from neuroevo.core.errors import SettingError
+
+
+def choose(condition: Tensor, if_true: Any, if_false: Any) -> Any:
+    """`torch.where` over two trees of tensors."""
+    return tree_map(lambda a, b: torch.where(condition, a, b), if_true, if_false)
+
+
+def arranged_like(model: Any, tree: Any, source: str) -> Any:
+    """`tree` in the containers of `model`: with its order of keys, and a tuple or a list where it has one.
+
+    `source` begins the message if the two hold different things, as in "Maze.step returned a state".
+    """
+    if _outline(tree) != _outline(model):
+        raise SettingError(f"{source} with {_outline(tree)}, but was given {_outline(model)}; keep its form the same")
+    if isinstance(model, Mapping):
+        arranged = model.copy()  # type: ignore[attr-defined]
+        arranged.update({key: arranged_like(item, tree[key], source) for key, item in model.items()})
+        return arranged
+    if isinstance(model, list | tuple):
+        items = [arranged_like(one, other, source) for one, other in zip(model, tree, strict=True)]
+        return getattr(model, "_make", type(model))(items)
+    return tree
+
+
+def _outline(tree: Any) -> str:
+    if isinstance(tree, Mapping):
+        return f"the keys {', '.join(sorted(map(str, tree)))}"
+    if isinstance(tree, list | tuple):
+        return f"{len(tree)} items"
+    return "None" if tree is None else "one tensor"
