@@ -3,7 +3,7 @@
 import tempfile
 from functools import partial
 
-from processes import evolve, heading, median, peer, rounded, row, script, through_api
+from processes import evolve, fastest, heading, median, peer, rounded, row, script, through_api
 
 MAIN_JOB = "net=elman", "case=C"
 ONE_TASK = "net=elman", "case.tasks=[{start:1,goal:11}]"
@@ -27,9 +27,9 @@ def peers() -> None:
         ),
     ]
     for work, ours, theirs, count in contests:
-        rival = peer(*theirs)
-        rival = median(partial(peer, *theirs)) if rival.report["seconds"] < 2 else rival
-        speeds = median(partial(evolve, *ours)).speed(count), rival.speed(count)
+        repeats = 5 if theirs[0].endswith("jax") else 2
+        launches = partial(evolve, *ours), partial(peer, *theirs)
+        speeds = [fastest(make, repeats).speed(count) for make in launches]
         name = f"`{theirs[0]}.py {' '.join(map(str, theirs[1:]))}`"
         row(work, name, count.replace("env_", ""), *map(rounded, speeds), f"{speeds[0] / speeds[1]:.1f}x")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from processes import Launch, evolve, heading, overrides, peer, rounded, row, through_api
+from processes import Launch, evolve, fastest, heading, overrides, peer, rounded, row, through_api
 
 from neuroevo.experiments import catalog
 
@@ -24,9 +24,7 @@ maps = tempfile.TemporaryDirectory()
 
 @functools.cache
 def cached_peer(name: str, *arguments: object) -> Launch:
-    """JAX's time varies threefold from launch to launch, so it gets its fastest of five."""
-    launches = [peer(name, *arguments) for _ in range(5 if name.endswith("jax") else 1)]
-    return min(launches, key=lambda each: each.report["seconds"])
+    return fastest(functools.partial(peer, name, *arguments), 5 if name.endswith("jax") else 1)
 
 
 @dataclass

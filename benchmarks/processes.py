@@ -69,6 +69,11 @@ def median(make: functools.partial, repeats: int = 3) -> Launch:
     return launches[repeats // 2]
 
 
+def fastest(make: functools.partial, repeats: int = 5) -> Launch:
+    """JAX's time varies threefold from launch to launch, and it should be met at its best."""
+    return min((make() for _ in range(repeats)), key=lambda each: each.report["seconds"])
+
+
 def overrides(job: dict, prefix: str = "") -> list[str]:
     """The arguments of `neuroevo.evolve` as the command's."""
     words = []
