@@ -19,7 +19,7 @@ device: cpu  # cpu or cuda
 threads: null  # all cores, shared among the jobs that run at once
 resume: null  # an earlier output folder, to go on in
 trust: null  # with resume: the modules of your own code that the folder may import
-start_from: null  # an earlier output folder, whose last population or table the continual condition starts with
+start_from: null  # a file of weights for net; or an output folder, whose last population or table continual starts with
 rank_by: area  # what orders the jobs of a sweep
 
 hydra:

@@ -44,6 +44,9 @@ def evolve(
     `world`, `net` and `method` each take a built-in name, a dict such as `{"name": "elman", "hidden": 8}`, a class,
     or an instance. `case` takes a name, or the tasks as a list of changes to the world's settings. With `output`, the
     job writes that folder as it goes, and can be resumed.
+
+    The search starts at the weights of a module that is passed as `net`, and at random ones for a class or function.
+    `start_from` takes a file of weights, or the folder of a finished job. Frozen parameters are never evolved.
     """
     job = Job(
         world=world,

@@ -18,7 +18,7 @@ from neuroevo.engine.base import Engine
 from neuroevo.engine.choice import make_engine
 from neuroevo.engine.noise import draw_episodes
 from neuroevo.evolution import quiet_evotorch as evotorch
-from neuroevo.evolution.searching import nan_last
+from neuroevo.evolution.searching import nan_last, usual_step_size
 from neuroevo.experiments.export import controller_with
 from neuroevo.experiments.job import Job
 from neuroevo.methods.population import ALL_NAN
@@ -57,8 +57,17 @@ class TaskProblem(evotorch.Problem):
         self._job, self._agent = job, job.agent(task)
         self._engine: Engine | None = None
         self._keys, self._batches = run_keys(job.seed, 1, task), 0
-        bounds = job.codec.low, job.codec.high
+        bounds: Any = job.codec.low, job.codec.high
+        if job.first_weights is not None:
+            step = usual_step_size(job.outline(task))
+            bounds = job.first_weights - step, job.first_weights + step
         super().__init__("max", solution_length=self._agent.genes, initial_bounds=bounds, seed=job.seed)
+
+    def _fill(self, values: Tensor) -> None:
+        """Searchers take their centre or first population from here, so a module's own weights come first."""
+        super()._fill(values)
+        if self._job.first_weights is not None:
+            values[:1] = torch.from_numpy(self._job.first_weights)
 
     @property
     def _nonserialized_attribs(self) -> list[str]:

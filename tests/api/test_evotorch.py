@@ -92,3 +92,14 @@ def test_what_cannot_work_is_refused():
         GA(problem_of(torch.sum, ["min", "max"], bounds=(0, 1)))
     with pytest.raises(SettingError, match="task must be a whole number from -2 to 1"):
         as_problem(task=2)
+
+
+def test_a_searcher_starts_at_the_weights_of_a_module():
+    net = torch.nn.Linear(4, 2)
+    net.bias.requires_grad_(False)
+    problem = as_problem(world="cartpole", net=net)
+    for searcher in (evotorch.SNES(problem, stdev_init=1e-6), evotorch.CMAES(problem, stdev_init=1e-6)):
+        searcher.step()
+        found = problem.controller(searcher.status["center"])
+        torch.testing.assert_close(found.state_dict(), net.state_dict(), atol=1e-4, rtol=0)
+    assert (problem.generate_values(50) - net.weight.flatten()).abs().max() <= 0.2001
