@@ -11,12 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from neuroevo.core.errors import SettingError, say_once
+from neuroevo.core.errors import SettingError
 from neuroevo.core.kernels import kernel
 from neuroevo.core.settings import check_settings, flag, number, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Outcome
 from neuroevo.worlds.grid import grid_layout, grid_successors
-from neuroevo.worlds.map_formats import GOAL, HOLE, PIT, START, WALL, Map, read_map
+from neuroevo.worlds.map_cells import HOLE, PIT, WALL
+from neuroevo.worlds.map_formats import Map, read_map
+from neuroevo.worlds.map_places import starts_and_goals
 from neuroevo.worlds.optimum import Optimum
 from neuroevo.worlds.table import Table, make_table
 from neuroevo.worlds.tabular import TabularWorld, observation_kind
@@ -51,6 +53,7 @@ class MapWorld(TabularWorld):
     path: str | None = setting(None, _path)
     start: Any = setting(None, _cells)
     goal: Any = setting(None, _cells)
+    use_openings: bool = setting(True, flag)
     step_limit: int = setting(None, whole(1, MAX_STEP_LIMIT))
     pit_stay: float = setting(0.5, number(0, 0.99))
     observation: str | None = setting(None, observation_kind)
@@ -62,14 +65,14 @@ class MapWorld(TabularWorld):
         if self.path is None:
             raise SettingError("world=map needs a file; set world.path")
         try:
-            self._build(read_map(Path(self.path).expanduser()))
+            self._build(read_map(Path(self.path).expanduser(), use_openings=self.use_openings))
         except SettingError as error:
             raise SettingError(f"{self.path}: {error}") from error
 
     def _build(self, plan: Map) -> None:
         self.digest = _digest(plan)
         self.layout = grid_layout(plan.cells == WALL, plan.barriers)
-        starts, goals = _places(plan, "start", self.start), _places(plan, "goal", self.goal)
+        starts, goals = starts_and_goals(plan, self.start, self.goal)
         holes, pits = plan.cells.ravel() == HOLE, plan.cells.ravel() == PIT
         if pits.any() and pits.size > MAX_CELLS_WITH_PITS:
             raise SettingError(f"a map with sticky pits may have {MAX_CELLS_WITH_PITS:,} cells, not {pits.size:,}")
@@ -138,33 +141,6 @@ def _digest(plan: Map) -> str:
     """The same for every spelling of one map."""
     barriers = b"" if plan.barriers is None else np.packbits(plan.barriers).tobytes()
     return hashlib.sha256(repr(plan.cells.shape).encode() + plan.cells.tobytes() + barriers).hexdigest()[:16]
-
-
-def _places(plan: Map, role: str, given: list[list[int]] | None) -> np.ndarray:
-    """The int32 states of the starts or the goals."""
-    rows, columns = plan.cells.shape
-    for row, column in given or ():
-        if row >= rows or column >= columns:
-            raise SettingError(
-                f"world.{role} ({row}, {column}) is outside the map, which ends at {rows - 1, columns - 1}"
-            )
-        if (kind := plan.cells[row, column]) in (WALL, HOLE):
-            raise SettingError(
-                f"world.{role} ({row}, {column}) is a {'wall' if kind == WALL else 'hole'}; choose another cell"
-            )
-    if given:
-        return np.unique([row * columns + column for row, column in given]).astype(np.int32)
-    if plan.has_marks:
-        states = np.flatnonzero(plan.cells == (START if role == "start" else GOAL))
-    else:
-        states = np.flatnonzero(plan.cells != WALL)[slice(1) if role == "start" else slice(-1, None)]
-    if not len(states):
-        mark = "S (2 in an integer grid)" if role == "start" else "G (3 in an integer grid)"
-        raise SettingError(f"the map has no {role}; mark one with {mark}, or set world.{role}=[row,column]")
-    if not plan.has_marks:
-        cell = divmod(int(states[0]), columns)
-        say_once(f"A MovingAI map has no {role}: using {cell}. Choose another with world.{role}=[row,column].")
-    return states.astype(np.int32)
 
 
 def _check_routes(plan: Map, starts: np.ndarray, goals: np.ndarray, distances: np.ndarray) -> None:

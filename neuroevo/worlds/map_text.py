@@ -1,15 +1,11 @@
-"""A map file's text as numbered lines, and those as a rectangle of symbols. Every fault names its place."""
+"""A map file's text as numbered lines, so that every fault can name its place."""
 
-import csv
-import functools
 import itertools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from neuroevo.core.errors import SettingError
 
@@ -22,17 +18,22 @@ MARGIN = " \t,;"
 """What editors and spreadsheets leave around a row, and in an empty one."""
 
 MAX_TITLES = 5
-UNKNOWN = 255
 
 
 class Line(NamedTuple):
+    """`text` is the `whole` line without its margins, and empty if it has nothing else."""
+
     number: int  # from 1, as an editor counts
     text: str
-    indent: int = 0  # the characters dropped before `text`
+    whole: str
+    indent: int = 0  # the characters before `text`
+
+    def trimmed(self) -> "Line":
+        return Line(self.number, self.text, self.text)
 
 
 def read_lines(path: Path) -> list[Line]:
-    """The lines that hold anything, without their margins."""
+    """Up to the last line that holds anything, and the one after it, which may be a row of floor."""
     try:
         if not path.is_file():
             raise SettingError("there is no such file; set world.path to a map file")
@@ -46,29 +47,39 @@ def read_lines(path: Path) -> list[Line]:
         raise SettingError(f"cannot read the file: {error.strerror}") from error
     if "\0" in text:
         raise SettingError("the file is not UTF-8 text; save it as UTF-8, or from a spreadsheet as CSV")
-    text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip(MARGIN + "\n\x1a")
-    if text.count("\n") > MAX_LINES:
+    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{FULL BLOCK}", "#").rstrip("\n\x1a")
+    count = text.count("\n", 0, len(text.rstrip(MARGIN + "\n"))) + 1
+    if count > MAX_LINES:
         raise SettingError(f"the file has over {MAX_LINES:,} lines; a map may have {MAX_SIDE} x {MAX_SIDE} cells")
-    lines = [
-        Line(number, kept, len(line) - len(line.lstrip(MARGIN)))
-        for number, line in enumerate(text.split("\n"), 1)
-        if (kept := line.strip(MARGIN)).strip(MARGIN + '"')
-    ]
-    if not lines:
+    lines = [_line(number, whole) for number, whole in enumerate(text.split("\n", count + 1)[: count + 1], 1)]
+    if not with_text(lines):
         raise SettingError("the file is empty")
     return lines
+
+
+def _line(number: int, whole: str) -> Line:
+    text = whole.strip(MARGIN) if whole.strip(MARGIN + '"') else ""
+    indent = len(whole) - len(whole.lstrip(MARGIN)) if text else 0
+    return Line(number, text, whole[: indent + len(text) + 4 * MAX_SIDE], indent)  # any more is surely margin
+
+
+def with_text(lines: Sequence[Line]) -> list[Line]:
+    """Those that are not blank."""
+    return [line for line in lines if line.text]
 
 
 def without_titles(lines: list[Line]) -> list[Line]:
     """A title is words, in letters that no format uses. A faulty first row has cells too, and must be reported."""
 
-    def is_title(text: str) -> bool:
-        foreign_letters = len(re.findall(r"(?![fsghotw])[^\W\d_]", text, re.IGNORECASE))
-        cells = len(re.findall(r"(?<![^\s,;\"])[^\s,;\"](?![^\s,;\"])|[.#*~@|]", text))
-        return foreign_letters >= 2 + cells and not re.match(r"(?i:type)\s|#[A-Z]", text)
+    def is_title(line: Line) -> bool:
+        text = line.text[:MAX_SIDE]
+        foreign_letters = re.findall(r"(?![fsghotwx])[^\W\d_]", text.lower())
+        cells = len(re.findall(r"(?<![^\s,;\"])[^\s,;\"](?![^\s,;\"])|[.#*~@|%]|[xX](?=[xX])", text))
+        is_words = len(foreign_letters) >= 2 + cells and len(set(text.strip())) > 1
+        return is_words and not re.match(r"(?i:type)\s|#[A-Z]", text)
 
-    titles = list(itertools.takewhile(lambda line: is_title(line.text), lines[: min(MAX_TITLES, len(lines) - 1)]))
-    return lines[len(titles) :]
+    titles = list(itertools.takewhile(is_title, with_text(lines)[:-1][:MAX_TITLES]))
+    return lines[titles[-1].number :] if titles else lines
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -76,66 +87,23 @@ def check_size(rows: int, columns: int) -> None:
         raise SettingError(f"the map has {rows:,} x {columns:,} cells; the limit is {MAX_SIDE} x {MAX_SIDE}")
 
 
-def _check_widths(lines: Sequence[Line], widths: Sequence[int], unit: str) -> None:
+def check_widths(lines: Sequence[Line], widths: Sequence[int], unit: str) -> None:
+    """Refuses the first line whose width is not the usual one."""
     usual = max(dict.fromkeys(widths), key=widths.count)
     for line, width in zip(lines, widths, strict=True):
         if width != usual:
+            gap = ", with the gap at its start," if line.indent > min(each.indent for each in lines) else ""
             raise SettingError(
-                f"line {line.number} has {width} {unit} where other rows have {usual}; make all rows equally long"
+                f"line {line.number} has {width} {unit}{gap} where other rows have {usual}; make all rows equally long"
             )
 
 
-def characters(lines: Sequence[Line]) -> np.ndarray:
-    """uint8 (lines, width): the ASCII codes in upper case, with "?" for any other character."""
-    _check_widths(lines, [len(line.text) for line in lines], "characters")
-    text = "".join(line.text for line in lines).encode("ascii", "replace").upper()
-    return np.frombuffer(text, np.uint8).reshape(len(lines), -1)
+def ascii_codes(text: str) -> bytes:
+    """In upper case, with "?" for any character that has none."""
+    return text.encode("ascii", "replace").upper()
 
 
-def refuse_characters(lines: Sequence[Line], wrong: np.ndarray, advice: str) -> None:
-    """Raises for the first place where `wrong` (lines, width) is true."""
-    if wrong.any():
-        row, column = divmod(int(wrong.argmax()), wrong.shape[1])
-        line = lines[row]
-        place = f"line {line.number}, column {line.indent + column + 1}"
-        raise SettingError(f"{place} has the unknown character {line.text[column]!r}; {advice}")
-
-
-def cells_of(lines: Sequence[Line], legend: Mapping[str, int], advice: str) -> np.ndarray:
-    """uint8 (rows, columns): each symbol's value in `legend`. Symbols stand side by side, or are separated."""
-    first = lines[len(lines) // 2].text  # not a title or a note
-    separator = next((mark for mark in ";\t," if mark in first), " " if _is_spaced(lines) else None)
-    if separator is not None:
-        return _separated_cells(lines, separator, legend, advice)
-    check_size(len(lines), len(lines[0].text))
-    lookup = np.full(256, UNKNOWN, np.uint8)
-    lookup[[ord(symbol) for symbol in legend]] = list(legend.values())
-    cells = lookup[characters(lines)]
-    refuse_characters(lines, cells == UNKNOWN, advice)
-    return cells
-
-
-def _is_spaced(lines: Sequence[Line]) -> bool:
-    """A stray space in one row of characters is a fault, not a separator."""
-    return 2 * sum(" " in line.text or '"' in line.text for line in lines) > len(lines)
-
-
-def _separated_cells(lines: Sequence[Line], separator: str, legend: Mapping[str, int], advice: str) -> np.ndarray:
-    @functools.cache
-    def value(field: str) -> int:
-        number = re.fullmatch(r"(\d)([.,]0*)?(e\+0+)?", field.strip(), re.IGNORECASE)  # 1, 1.0, 1,00 or 1.0e+00
-        return legend.get(number[1] if number else field.strip().upper(), UNKNOWN)
-
-    rows = []
-    for line in lines:
-        try:
-            fields = next(csv.reader([line.text], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise SettingError(f"line {line.number} is no row of cells: {error}") from error
-        check_size(len(lines), len(fields))
-        rows.append(bytes(map(value, fields)))
-        if (column := rows[-1].find(UNKNOWN)) >= 0:
-            found = f"the unknown value {fields[column][:20]!r}" if fields[column].strip() else "no value"
-            raise SettingError(f"line {line.number}, column {column + 1} has {found}; {advice}")
-    _check_widths(lines, [len(row) for row in rows], "cells")
-    return np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1).copy()
+def unknown_character(line: Line, index: int, advice: str) -> SettingError:
+    """The error for `line.text[index]`."""
+    place = f"line {line.number}, column {line.indent + index + 1}"
+    return SettingError(f"{place} has the unknown character {line.text[index]!r}; {advice}")
