@@ -26,6 +26,7 @@ from neuroevo.experiments.record import first_equal_tasks
 from neuroevo.experiments.warm_start import Start, first_weights, load_start
 from neuroevo.genomes.codecs import Genome
 from neuroevo.methods.base import Method, State, Task
+from neuroevo.methods.tables import TabularMethod
 from neuroevo.tabulation.exploration import MAX_STATES
 from neuroevo.tabulation.tabulate import TabulatedWorld, tabulated_together
 from neuroevo.worlds.tabular import TabularWorld
@@ -128,7 +129,7 @@ class Job:
     def _tabulate(self, method: Method) -> None:
         """A tabular method plays a finite world's table. For networks the table only gives the exact optimum."""
         limit = MAX_STATES_FOR_AN_OPTIMUM if method.evolves_networks else MAX_STATES
-        models = tabulated_together(self.worlds, limit)
+        models = tabulated_together(self.worlds, limit, needed=isinstance(method, TabularMethod))
         self.models: Sequence[TabularWorld | None] = models or [None] * len(self.worlds)
         if not method.evolves_networks and models:
             self.worlds = list(models)

@@ -12,7 +12,8 @@ HINTED = {"near_misses": True}
 DISCOUNTED = {"objective": "discounted"}
 IN_FORMAT_1: dict[str, dict[str, dict[str, Any]]] = {
     "world": {
-        **dict.fromkeys(("sutton_maze", "pit_maze", "blocking_maze", "shortcut_maze", "map"), HINTED),
+        **dict.fromkeys(("sutton_maze", "pit_maze", "blocking_maze", "shortcut_maze"), HINTED),
+        "map": HINTED | {"use_openings": False},
         "gym": {"scale_pictures": False, "reward_threshold": False, "table": "trusted"},
     },
     "method": dict.fromkeys(("value_iteration", "policy_iteration"), DISCOUNTED),

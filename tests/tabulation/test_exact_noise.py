@@ -149,7 +149,7 @@ def written_into(noise):
 def test_noise_that_could_hide_an_outcome_gives_no_optimum_and_its_line_is_named(fails, cause):
     assert tabulated(Gamble(fails, 2)) is None
     with pytest.raises(SettingError, match=rf"test_exact_noise.py, line \d+, .*{cause}"):
-        tabulated_together([Gamble(fails, 2)], needed=True)
+        played(world=Gamble(fails, 2), method="value_iteration")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
