@@ -23,6 +23,7 @@ from neuroevo.experiments.protocol import play
 from neuroevo.experiments.record import Progress, Record
 from neuroevo.experiments.resuming import progress_in
 from neuroevo.experiments.seeding import keep_start
+from neuroevo.experiments.table_rows import row_states
 from neuroevo.reporting.figures import save_learning_curves
 from neuroevo.reporting.tensorboard import Board
 
@@ -101,7 +102,7 @@ def _save_finished(folder: Path, job: Job, progress: Progress, board: Board) -> 
     """The checkpoint comes last: until it says that the job has finished, `resume` writes the rest again."""
     record, last = progress.record, progress.record.stages[-1]
     assert last.solutions is not None
-    storage.save_results(folder, record)
+    storage.save_results(folder, record, row_states(job))
     weights = io.BytesIO()  # torch.save would turn a full disk's OSError into a RuntimeError
     torch.save(exported(job, last.solutions[best_run(last)]), weights)
     with replacing(folder / storage.BEST) as file:

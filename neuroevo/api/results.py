@@ -14,6 +14,7 @@ from neuroevo.api.output import save_played
 from neuroevo.core import threads
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import whole
+from neuroevo.core.world import State
 from neuroevo.experiments.export import controller_with
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.life import life_measures
@@ -23,6 +24,8 @@ from neuroevo.experiments.record import CONDITIONS, CONTINUAL, Progress, Stage
 from neuroevo.reporting.figures import learning_curves
 from neuroevo.reporting.job_verdict import Verdict, verdict
 from neuroevo.reporting.tables import closing_table, summary_rows
+from neuroevo.tabulation.tabulate import TabulatedWorld
+from neuroevo.worlds.tabular import TabularWorld
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,11 +80,19 @@ class Results:
         return self._stage(task, condition).played
 
     def solution(self, task: int = -1, condition: str = CONTINUAL, run: int | None = None) -> torch.Tensor:
-        """A run's weights (genes,) or table (states, actions); by default the fittest run's."""
+        """A run's weights (genes,) or table (states, actions), whose rows `states` names; by default the fittest's."""
         stage = self._stage(task, condition)
         assert stage.solutions is not None
         run = best_run(stage) if run is None else whole(0, self.record.runs - 1)("run", run)
         return torch.tensor(stage.solutions[run])
+
+    def states(self) -> State:
+        """The world's own state for each row of a table: as `reset` gives it, with the row as each first dimension."""
+        world = self.job.worlds[0]
+        if self.job.controller is not None or not isinstance(world, TabularWorld):
+            raise SettingError(f"method={self.job.method.name} learns no table; use controller()")
+        rows = torch.arange(world.table.states)
+        return world.original_state(rows) if isinstance(world, TabulatedWorld) else rows
 
     def controller(self, task: int = -1, condition: str = CONTINUAL, run: int | None = None) -> nn.Module:
         """A copy of the network that holds that `solution`."""

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.table_rows import row_states
 from neuroevo.genomes.weights import load_weights
 
 
@@ -17,8 +18,9 @@ def controller_with(job: Job, weights: np.ndarray) -> nn.Module:
 
 
 def exported(job: Job, solution: np.ndarray) -> dict[str, Tensor]:
-    """The contents of best.pt: a network's `state_dict`, or a table's `values` and greedy `policy`."""
+    """The contents of best.pt: a network's `state_dict`, or a table's `values`, greedy `policy` and any `states`."""
     if job.controller is not None:
         return dict(controller_with(job, solution).state_dict())
     values = torch.tensor(solution)
-    return {"values": values, "policy": values.argmax(dim=-1)}
+    states = {name: torch.from_numpy(array) for name, array in row_states(job).items()}
+    return {"values": values, "policy": values.argmax(dim=-1), **states}

@@ -129,11 +129,13 @@ class Job:
     def _tabulate(self, method: Method) -> None:
         """A tabular method plays a finite world's table. For networks the table only gives the exact optimum."""
         limit = MAX_STATES_FOR_AN_OPTIMUM if method.evolves_networks else MAX_STATES
-        models = tabulated_together(self.worlds, limit, needed=isinstance(method, TabularMethod))
+        needed = isinstance(method, TabularMethod)
+        first = self.start.row_states() if needed else None
+        models = tabulated_together(self.worlds, limit, needed=needed, first=first)
         self.models: Sequence[TabularWorld | None] = models or [None] * len(self.worlds)
         if not method.evolves_networks and models:
             self.worlds = list(models)
-            if isinstance(first := self.worlds[0], TabulatedWorld) and first.hides_state():
+            if isinstance(world := self.worlds[0], TabulatedWorld) and world.hides_state():
                 say_once(f"method={method.name} sees this world's whole state, of which a network observes only part.")
 
     def _check_pairing(self, method: Method) -> None:

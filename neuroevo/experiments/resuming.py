@@ -14,6 +14,7 @@ from neuroevo.experiments.probes import alike, probes
 from neuroevo.experiments.protocol import task_facts
 from neuroevo.experiments.record import Progress, Record
 from neuroevo.experiments.seeding import first_progress
+from neuroevo.experiments.table_rows import check_rows
 from neuroevo.experiments.warm_start import Start
 from neuroevo.methods.curves import blank_curves
 
@@ -126,6 +127,7 @@ def progress_in(folder: Path, job: Job) -> Progress:
         return first_progress(job)
     record = progress.record
     check_worlds(record, job)
+    check_rows(job, progress)
     if [facts.length for facts in record.tasks] == job.lengths and record.settings["case"] == job.settings["case"]:
         return progress
     record.settings, record.tasks, record.probes, record.finished = job.settings, task_facts(job), probes(job), False

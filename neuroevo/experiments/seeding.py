@@ -11,6 +11,7 @@ from neuroevo.experiments import specs, storage, warm_start
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress
 from neuroevo.experiments.record import Progress
+from neuroevo.experiments.table_rows import row_states
 from neuroevo.genomes.codecs import CODEC_SETTINGS
 from neuroevo.genomes.weights import check_length
 from neuroevo.methods.base import State
@@ -38,6 +39,8 @@ def keep_start(folder: Path, job: Job) -> None:
 
 def _start_arrays(job: Job) -> dict[str, np.ndarray]:
     arrays = {warm_start.STATE + name: array for name, array in job.first_state.items()}
+    if job.first_state:
+        arrays |= {warm_start.ROWS + name: array for name, array in job.start.row_states().items()}
     if job.first_weights is not None and job.controller is not None:
         arrays |= warm_start.arrays_to_keep(job.controller)
     return arrays
@@ -62,6 +65,12 @@ def _saved_state(job: Job) -> State:
     if state.keys() != wanted.keys():
         method = specs.short_name("method", settings["method"])
         raise SettingError(f"start_from holds what method={method} learned, which {job.method.name} cannot use")
+    same_tasks = all(settings[key] == job.settings[key] for key in ("world", "case"))
+    if row_states(job) and not job.start.row_states() and not same_tasks:
+        raise SettingError(
+            f"the job in {folder} has not stored which state each row of its tables stands for; if it played this "
+            "world, write it again with neuroevo.load(...).save(NEW), and start from that"
+        )
     if "champion" in state:
         check_length(state["champion"].shape[-1], wanted["champion"].shape[-1])
         for name in CODEC_SETTINGS:

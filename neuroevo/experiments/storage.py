@@ -83,14 +83,20 @@ def load_start(folder: Path) -> dict[str, np.ndarray]:
         return {name: arrays[name] for name in arrays if name != "header"}
 
 
-def save_results(folder: Path, record: Record) -> None:
+def load_states(folder: Path) -> dict[str, np.ndarray]:
+    """The states that the rows of a finished job's tables stand for, if it has stored any."""
+    with _arrays(folder / SOLUTIONS) as arrays:
+        return {name: arrays[name] for name in arrays if name.startswith("states")}
+
+
+def save_results(folder: Path, record: Record, states: Arrays) -> None:
     """No file takes its place until all three are written, and results.json does so last."""
     with ExitStack() as drafts:
         results, curves, solutions = (
             drafts.enter_context(replacing(folder / name, durable=True)) for name in (RESULTS, CURVES, SOLUTIONS)
         )
         _write_arrays(curves, record, _curve_arrays(record))
-        _write_arrays(solutions, record, _solution_arrays(record))
+        _write_arrays(solutions, record, iter([*_solution_arrays(record), *states.items()]))
         results.write(json.dumps(summary(record), allow_nan=False).encode())
         for file in (results, curves, solutions):
             file.flush()

@@ -14,7 +14,7 @@ from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weight_files import load_weight_file
 from neuroevo.genomes.weights import flatten
 
-WEIGHTS, FROZEN, STATE = "weights/", "frozen/", "state/"
+WEIGHTS, FROZEN, STATE, ROWS = "weights/", "frozen/", "state/", "rows/"
 """How the names in a folder's copy begin."""
 
 
@@ -46,6 +46,12 @@ class Start(NamedTuple):
         """Whether the folder holds work that began from the source as it was then."""
         names = storage.CHECKPOINT, storage.CURVES
         return self.kept_in is not None and any((self.kept_in / name).exists() for name in names)
+
+    def row_states(self) -> dict[str, np.ndarray]:
+        """The states that the rows of the source's tables stand for, if it has stored any."""
+        if self.source is None or self.has_played or self.kept(STATE):
+            return self.kept(ROWS)
+        return storage.load_states(self.source) if (self.source / storage.SOLUTIONS).is_file() else {}
 
     def kind(self, asked: str | None, net: Any, evolves_networks: bool) -> str:
         """The value of `genome.start`."""

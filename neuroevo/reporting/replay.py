@@ -20,6 +20,7 @@ from neuroevo.reporting.drawing import PALETTE
 from neuroevo.reporting.pictures import FLOOR, INK, LINE, LONGEST_SIDE, GridPictures, has_layout
 from neuroevo.reporting.playback import Episode, episode_of
 from neuroevo.reporting.wording import counted, number
+from neuroevo.tabulation.tabulate import TabulatedWorld
 from neuroevo.worlds.tabular import TabularWorld
 
 MAX_NETWORK_STEPS = 2_000
@@ -45,6 +46,9 @@ def replay(
     stage = _chosen_stage(record, task, condition)
     run = best_run(stage) if run is None else whole(0, record.runs - 1)("run", run)
     world, episode = job.worlds[stage.task], episode_of(job, stage, run, MAX_NETWORK_STEPS)
+    if isinstance(world, TabulatedWorld):  # whose numbers mean nothing to the world's author
+        own = {row: world.original_state(row) for row in np.unique(episode.states).tolist()}
+        world, episode = world.original, episode._replace(states=[own[int(row)] for row in episode.states])
     _save_gif(gif, episode, _painter(world, episode))
     assert stage.scores is not None
     fitness, total_reward, steps = (f"{score:.7g}" for score in stage.scores[:, run])
@@ -82,18 +86,23 @@ def _numbers(state: Any) -> np.ndarray:
     return np.concatenate([np.ravel(leaf) for leaf in tree_leaves(state)], dtype=np.float64)
 
 
+def _is_whole(state: Any) -> bool:
+    return all(np.asarray(leaf).dtype.kind != "f" for leaf in tree_leaves(state))
+
+
 def _path(world: Any, episode: Episode) -> str:
     """A long path keeps its two ends."""
 
     def named(state: Any) -> str:
         if not isinstance(world, TabularWorld):
             numbers = _numbers(state)
-            return f"[{', '.join(map(number, numbers[:CHARTED]))}{', ...' * (len(numbers) > CHARTED)}]"
+            texts = map("{:.0f}".format if _is_whole(state) else number, numbers[:CHARTED])
+            return f"[{', '.join(texts)}{', ...' * (len(numbers) > CHARTED)}]"
         if world.layout is None or len(world.layout.cells) > world.layout.walls.size:
             return str(int(state))
         return "({},{})".format(*world.layout.cells[int(state)])
 
-    states, kept = episode.states, LISTED_STATES // 2 if isinstance(world, TabularWorld) else 2
+    states, kept = episode.states, LISTED_STATES // 2 if _is_whole(episode.states[0]) else 2
     if len(states) <= 2 * kept + 1:
         return " > ".join(map(named, states))
     return " > ".join([*map(named, states[:kept]), f"({len(states) - 2 * kept:,} more)", *map(named, states[-kept:])])

@@ -1,13 +1,15 @@
 """Finds every state that a finite world can reach, and each transition's chance, by calling `reset` and `step`."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
+from torch.utils._pytree import tree_flatten, tree_flatten_with_path, tree_map, tree_unflatten
 
+from neuroevo.core.errors import SettingError
 from neuroevo.core.world import State, World
 from neuroevo.engine.agent import checked_step
 from neuroevo.engine.rows import OverRows
@@ -33,6 +35,7 @@ class Numbering:
     def __init__(self, example: State, max_states: int) -> None:
         self.leaves, self.structure = tree_flatten(example)
         self.width, self.max_states = sum(leaf.numel() for leaf in self.leaves), max_states
+        self.names = [_stored_name(path) for path, _ in tree_flatten_with_path(example)[0]]
         self.numbers: dict[bytes, int] = {}
         self.rows: list[bytes] = []
 
@@ -45,8 +48,17 @@ class Numbering:
         return torch.cat([leaf.flatten().long() for leaf in leaves])
 
     def state(self, row: Tensor) -> State:
-        pieces = zip(row.split([leaf.numel() for leaf in self.leaves]), self.leaves, strict=True)
-        return tree_unflatten([x.reshape(like.shape).to(like.dtype, copy=True) for x, like in pieces], self.structure)
+        """Of one row, or of rows (states, width), where each tensor of the state gains a first dimension."""
+        pieces = zip(row.split([leaf.numel() for leaf in self.leaves], dim=-1), self.leaves, strict=True)
+        leaves = [x.reshape(row.shape[:-1] + like.shape).to(like.dtype, copy=True) for x, like in pieces]
+        return tree_unflatten(leaves, self.structure)
+
+    def adopt(self, states: Mapping[str, np.ndarray]) -> None:
+        """Gives the first numbers to `states`, which has an array (states, ...) under each of `names`."""
+        shapes = {name: leaf.shape for name, leaf in zip(self.names, self.leaves, strict=True)}
+        if {name: array.shape[1:] for name, array in states.items()} != shapes:
+            raise SettingError("start_from holds a table for states of another form than this world's")
+        self.number(np.hstack([states[name].reshape(len(states[name]), -1) for name in self.names], dtype=np.int64))
 
     def number(self, rows: np.ndarray) -> np.ndarray:
         keys = np.ascontiguousarray(rows).view(f"V{8 * self.width}").ravel().tolist()
@@ -59,6 +71,11 @@ class Numbering:
 
     def rows_of(self, numbers: Any) -> np.ndarray:
         return np.frombuffer(bytearray().join(self.rows[n] for n in numbers), np.int64).reshape(-1, self.width)
+
+
+def _stored_name(path: tuple[Any, ...]) -> str:
+    """It is "states" for a state that is one tensor, and else has the part's key or index, as in "states/position"."""
+    return "/".join(["states", *(str(key).strip(".[]'") for key in path)])
 
 
 class Transitions(NamedTuple):

@@ -4,7 +4,7 @@ The table is over the world's state, not its observation. On a partially observe
 method therefore sees what is hidden from a network, and the optimum is that of an agent who sees it too.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,13 @@ class TabulatedWorld(TabularWorld):
         self.fitness_from_zero = original.fitness_from_zero
 
     def original_state(self, state: Tensor | int) -> State:
+        """The state of `original` with that number, or with each of a vector of numbers."""
         return self._numbering.state(self._rows[torch.as_tensor(state).long()])
+
+    def named_states(self) -> dict[str, np.ndarray]:
+        """All states in the order of their numbers, for storing: an array (states, ...) for each of their tensors."""
+        leaves = tree_leaves(self._numbering.state(self._rows))
+        return {name: leaf.numpy() for name, leaf in zip(self._numbering.names, leaves, strict=True)}
 
     def translated(self, judge: Callable[[Outcome], Any], dtype: torch.dtype = torch.float32) -> Callable[..., Tensor]:
         """A function of one outcome of `original`, as a function of one outcome of this world or a batch of them."""
@@ -108,12 +114,17 @@ def tabulated(world: World, max_states: int = MAX_STATES) -> TabularWorld | None
 
 
 def tabulated_together(
-    worlds: Sequence[World], max_states: int = MAX_STATES, *, needed: bool = False
+    worlds: Sequence[World],
+    max_states: int = MAX_STATES,
+    *,
+    needed: bool = False,
+    first: Mapping[str, np.ndarray] | None = None,
 ) -> list[TabularWorld] | None:
     """As `tabulated`, with one numbering of the states for all, so that values can be carried between them.
 
     A world that is listed twice is tabulated once. If all are tabular already, they come back as they are.
     If the table is `needed`, a finite world whose noise stands in the way is refused with the reason.
+    `first` are the `named_states` of an earlier table, which keep their numbers.
     """
     if all(isinstance(world, TabularWorld) for world in worlds):
         return list(worlds)  # type: ignore[arg-type]
@@ -122,6 +133,8 @@ def tabulated_together(
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
             examples = [_first_state(world) for world in distinct.values()]
             numbering = Numbering(examples[0], max_states)
+            if first:
+                numbering.adopt(first)
             found = [_explored(world, numbering) for world in distinct.values()]
         rows = torch.from_numpy(numbering.rows_of(range(len(numbering.rows))))
         made = {
