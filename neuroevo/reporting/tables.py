@@ -14,6 +14,7 @@ from neuroevo.experiments.measures import times_learning
 from neuroevo.experiments.record import CONDITIONS, SCRATCH, Record, TaskFacts
 from neuroevo.reporting.figures import optimum_of
 from neuroevo.reporting.job_verdict import verdict
+from neuroevo.reporting.notes import notes
 from neuroevo.reporting.samples import (
     LABELS,
     PLANS,
@@ -63,7 +64,7 @@ def closing_table(record: Record) -> RenderableType:
         Text(_title(record, tasks), style="bold"),
         text_table(header, rows),
         Text(_key(record, columns), style="dim"),
-        *map(Text, [*_what_is_left_out(record, tasks, columns), *_forgetting(found)]),
+        *map(Text, [*_what_is_left_out(record, tasks, columns), *_forgetting(found), *notes(record.settings)]),
         Text(answer, style="bold"),
     )
 
