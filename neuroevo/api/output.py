@@ -61,7 +61,7 @@ def claim(folder: Path, settings: Mapping[str, Any]) -> None:
 
 def play_into(folder: Path, job: Job, watch: Watcher | None = None) -> Progress:
     """Plays the job that `folder` holds, from its checkpoint if it has one."""
-    with _writing(folder):
+    with _writing(folder), closing(job):
         progress = progress_in(folder, job)
         record = progress.record
         if record.finished and (folder / storage.RESULTS).exists():

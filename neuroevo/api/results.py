@@ -2,6 +2,7 @@
 
 import io
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,8 @@ class Results:
     def life(self) -> dict[str, np.ndarray]:
         """The measures of the whole continual life, such as "forgetting", as (runs,) arrays with NaN for null."""
         if len(self.record.tasks) > 1 and self.record.stages[-1].zero_shot is None:  # format 1 has not all of them
-            Matrix(self.job, self.record).measure_life()
+            with closing(self.job):
+                Matrix(self.job, self.record).measure_life()
         return life_measures(self.record)
 
     def matrix(self, *, complete: bool = False) -> np.ndarray:
@@ -72,7 +74,7 @@ class Results:
         The tasks are in the order in which they first come. With more than 50 of them, only the cells that `life`
         uses are filled and the others are NaN, unless `complete` asks for all, at a cost of phases times tasks.
         """
-        with threads.allowing(self.job.threads):
+        with threads.allowing(self.job.threads), closing(self.job):
             return Matrix(self.job, self.record).filled(complete)
 
     def curves(self, task: int = -1, condition: str = CONTINUAL) -> np.ndarray:

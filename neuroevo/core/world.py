@@ -30,11 +30,16 @@ class Discrete:
 
 @dataclass(frozen=True)
 class Continuous:
-    """A float32 vector of `size` actions. A network's outputs pass through tanh and are scaled to the bounds."""
+    """A float32 vector of `size` actions. A network's outputs pass through tanh and are scaled to the bounds.
+
+    A bound as far out as `no_bound`, such as float32's largest number, stands for none. With one bound an output
+    passes through softplus, and with none it is the action.
+    """
 
     size: int
     low: float | tuple[float, ...] = -1.0
     high: float | tuple[float, ...] = 1.0
+    no_bound: float = 1e15
 
 
 class Outcome(NamedTuple):
@@ -75,6 +80,9 @@ class World:
 
     fitness_from_zero: bool = False
     """True if failure scores 0, as with discount^steps. `learning_time` then measures from 0, not from generation 0."""
+
+    keeps_solver: bool = True
+    """Whether a genome that has solved the task stays a run's result until a fitter one passes the exams too."""
 
     defaults: Mapping[str, Any] = {}
     """Settings that suit this world, for those that the user leaves out: `runs`, `generations`, `episodes`, `net`,
@@ -120,6 +128,10 @@ class World:
     def is_noisy_over(self, episodes: int) -> bool:
         """Whether a controller's mean result over this many episodes depends on the noise."""
         return self.reset_noise + self.step_noise > 0
+
+    @property
+    def knows_solved(self) -> bool:
+        return type(self).solved is not World.solved
 
     @property
     def default_trials(self) -> int:

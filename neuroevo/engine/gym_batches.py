@@ -1,17 +1,20 @@
 """Many episodes of a Gymnasium environment in step with each other, each from its own seed."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
 
-from neuroevo.core.errors import SettingError
 from neuroevo.worlds.gym import GymWorld
+from neuroevo.worlds.gym.layers import active_wrappers, time_limit
+from neuroevo.worlds.gym.spaces import one_by_one
 
 Results = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-"""For each lane that was stepped: the flat float32 observation, the reward, terminated and truncated."""
+"""For each lane that was stepped: the network's input, the reward, terminated and truncated."""
 
 CHECKED_SEEDS = [1, 2, 1, 3, 4, 5, 2]
 CHECKED_STEPS = 50
@@ -21,27 +24,15 @@ class Batch(ABC):
     most_lanes: int
 
     def __init__(self, world: GymWorld) -> None:
-        self.world = world
+        self.world, self.interface, self.pool = world, world.interface, world.recipe.pool
 
     @abstractmethod
     def reset(self, seeds: list[int]) -> np.ndarray:
-        """Begins an episode in each lane, and gives the observations."""
+        """Begins an episode in each lane, and gives the networks' inputs."""
 
     @abstractmethod
     def step(self, lanes: np.ndarray, actions: np.ndarray) -> Results:
         """Takes `actions`, as networks give them, in `lanes`: all those whose episode goes on."""
-
-    def _flat(self, observations: Any) -> np.ndarray:
-        space = self.world.observation_space
-        if not isinstance(space, spaces.Box):
-            observations = [spaces.flatten(space, each) for each in observations]
-        return np.array(observations, np.float32).reshape(-1, self.world.observation_size)
-
-    def _in_space(self, actions: np.ndarray) -> np.ndarray:
-        space = self.world.action_space
-        if isinstance(space, spaces.Discrete):
-            return actions + space.start
-        return actions.astype(space.dtype).reshape(-1, *space.shape).clip(space.low, space.high)
 
 
 class SingleEnvironments(Batch):
@@ -49,20 +40,22 @@ class SingleEnvironments(Batch):
 
     most_lanes = 256
 
-    def __init__(self, world: GymWorld, *environments: Any) -> None:
+    def __init__(self, world: GymWorld, *environments: Env) -> None:
+        """It plays the `environments`, or else those of the world's pool."""
         super().__init__(world)
-        self.environments = list(environments)
+        self._given, self.environments = environments, list(environments)
 
     def reset(self, seeds: list[int]) -> np.ndarray:
-        self.environments += [self.world.recipe.make() for _ in range(len(seeds) - len(self.environments))]
-        return self._flat([each.reset(seed=seed)[0] for each, seed in zip(self.environments, seeds, strict=False)])
+        if not self._given:
+            self.environments = [self.pool.get(lane, self.world.recipe.make) for lane in range(len(seeds))]
+        pairs = zip(self.environments, seeds, strict=True)
+        return self.interface.inputs([environment.reset(seed=seed)[0] for environment, seed in pairs])
 
     def step(self, lanes: np.ndarray, actions: np.ndarray) -> Results:
-        taken = self._in_space(actions)
-        pairs = zip(lanes.tolist(), taken.tolist() if taken.ndim == 1 else taken, strict=True)
+        pairs = zip(lanes.tolist(), one_by_one(self.interface.in_space(actions)), strict=True)
         observations, *rest, _ = zip(*[self.environments[lane].step(action) for lane, action in pairs], strict=True)
         rewards, terminated, truncated = (np.array(values).reshape(len(lanes)) for values in rest)
-        return self._flat(observations), rewards, terminated.astype(np.bool_), truncated.astype(np.bool_)
+        return self.interface.inputs(observations), rewards, terminated.astype(np.bool_), truncated.astype(np.bool_)
 
 
 class VectorEnvironment(Batch):
@@ -70,29 +63,28 @@ class VectorEnvironment(Batch):
 
     most_lanes = 8192
 
-    def __init__(self, world: GymWorld) -> None:
-        super().__init__(world)
-        self._by_size: dict[int, Any] = {}
+    def of_size(self, lanes: int) -> VectorEnv:
+        def make() -> VectorEnv:
+            single = self.pool.get(0, self.world.recipe.make)
+            spec = dataclasses.replace(single.unwrapped.spec, max_episode_steps=time_limit(single))  # type: ignore[type-var]
+            return gymnasium.make_vec(spec, lanes, "vector_entry_point")  # type: ignore[arg-type]
+
+        return self.pool.get(("vector", lanes), make)
 
     def reset(self, seeds: list[int]) -> np.ndarray:
-        if len(seeds) not in self._by_size:
-            recipe = self.world.recipe
-            self._by_size[len(seeds)] = gymnasium.make_vec(
-                recipe.id, len(seeds), "vector_entry_point", **recipe.options
-            )
-        self.vector = self._by_size[len(seeds)]
-        self.vector.unwrapped.np_random = _LaneGenerator(seeds)
+        self.vector = self.of_size(len(seeds))
+        self.vector.unwrapped.np_random = _LaneGenerator(seeds)  # type: ignore[assignment]
         observations, _ = self.vector.reset()
         self.vector.unwrapped.np_random = np.random.default_rng(0)  # for restarting finished lanes, which nothing reads
         self.actions: np.ndarray | None = None
-        return self._flat(observations)
+        return self.interface.inputs(observations)
 
     def step(self, lanes: np.ndarray, actions: np.ndarray) -> Results:
         if self.actions is None:  # on the first step all lanes are going
-            self.actions = self._in_space(actions)
-        self.actions[lanes] = self._in_space(actions)
+            self.actions = self.interface.in_space(actions)
+        self.actions[lanes] = self.interface.in_space(actions)
         observations, rewards, terminated, truncated, _ = self.vector.step(self.actions)
-        return self._flat(observations[lanes]), rewards[lanes], terminated[lanes], truncated[lanes]
+        return self.interface.inputs(observations[lanes]), rewards[lanes], terminated[lanes], truncated[lanes]
 
 
 class _LaneGenerator:
@@ -114,31 +106,33 @@ class _LaneGenerator:
 
 def make_batch(world: GymWorld) -> Batch:
     """The vector form if it plays, seed for seed, the episodes that single environments do."""
-    singles = SingleEnvironments(world)
-    if world.has_vector_form:
-        try:
-            if _play_alike(vector := VectorEnvironment(world), singles):
-                return vector
-        except (
-            AssertionError,
-            AttributeError,
-            TypeError,
-            ValueError,
-            ImportError,
-            SettingError,
-            gymnasium.error.Error,
-        ):
-            pass  # it cannot be seeded lane by lane, or does not take these options
-    return singles
+    singles, vector = SingleEnvironments(world), VectorEnvironment(world)
+    if not world.has_vector_form:
+        return singles
+    single = singles.pool.get(0, world.recipe.make)
+    try:
+        stands_in = _are_twins(single, vector.of_size(len(CHECKED_SEEDS))) and _play_alike(vector, singles)
+    except (AssertionError, AttributeError, TypeError, ValueError, ImportError, gymnasium.error.Error):
+        return singles  # it cannot be seeded lane by lane, or does not take these options
+    return vector if stands_in else singles
+
+
+def _are_twins(single: Env, vector: VectorEnv) -> bool:
+    """Not if the user has wrapped or subclassed one, or changed a setting, which may show only late in an episode."""
+    core, vector = single.unwrapped, vector.unwrapped
+    packages = {code.__module__.partition(".")[0] for code in (type(core), core.reset, core.step, type(vector))}
+    shared = (vars(core).keys() & vars(vector).keys()) - {"render_mode"}
+    settings = [name for name in shared if isinstance(getattr(vector, name), int | float | str)]
+    same_settings = all(getattr(core, name) == getattr(vector, name) for name in settings if not name.startswith("_"))
+    return not active_wrappers(single) and len(packages) == 1 and same_settings
 
 
 def _play_alike(one: Batch, other: Batch) -> bool:
     if not np.allclose(one.reset(CHECKED_SEEDS), other.reset(CHECKED_SEEDS), atol=1e-6):
         return False
-    space, lanes = one.world.action_space, np.arange(len(CHECKED_SEEDS))
-    space.seed(0)
+    generator, lanes = np.random.default_rng(0), np.arange(len(CHECKED_SEEDS))
     for _ in range(min(CHECKED_STEPS, one.world.step_limit)):
-        actions = np.array([space.sample() for _ in lanes]) - getattr(space, "start", 0)
+        actions = one.interface.random_actions(generator, len(lanes))
         ours, theirs = one.step(lanes, actions), other.step(lanes, actions)
         if not all(np.allclose(a, b, atol=1e-5) for a, b in zip(ours, theirs, strict=True)):
             return False

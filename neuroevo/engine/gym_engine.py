@@ -18,6 +18,7 @@ from neuroevo.engine.torch_engine import ROW_MULTIPLE, WEIGHTS_AT_ONCE
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import unflatten
 from neuroevo.worlds.gym import GymWorld
+from neuroevo.worlds.gym.recipes import picture_of
 
 
 class GymEngine(Engine):
@@ -39,6 +40,9 @@ class GymEngine(Engine):
             run, genome, episode = np.unravel_index(jobs, verdicts.shape[1:])
             weights = torch.from_numpy(self.codec.decode(genomes[run, genome]))
             flat[:, jobs] = self._play(weights, draws.keys[run, episode].tolist()).T.numpy()
+        if self.world.threshold is not None:  # it is for the mean return, and not for each episode's
+            mean_returns = verdicts[1].mean(axis=-1, keepdims=True, dtype=np.float64)
+            verdicts[3] = mean_returns.astype(np.float32) >= self.world.threshold
         if not self._act.batched:
             say_once("Running one network at a time, which is slow: torch cannot batch its forward pass.")
 
@@ -66,29 +70,28 @@ class GymEngine(Engine):
 
     def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
         seed = int(draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, 0).keys[0, 0])
-        viewer = self.world.recipe.make_viewer()
-        named, lane = unflatten(self.agent.controller, torch.from_numpy(weights)), np.zeros(1, np.int64)
+        viewer = self.world.recipe.pool.get("viewer", self.world.recipe.make_viewer)
+        batch, lane = SingleEnvironments(self.world, viewer), np.zeros(1, np.int64)
+        named = unflatten(self.agent.controller, torch.from_numpy(weights))
 
-        def state(observations: np.ndarray) -> Tensor:
-            seen = torch.from_numpy(observations[0])
-            vars(seen)["picture"] = None if viewer is None else np.array(viewer.render())  # it cannot be drawn later
-            return seen
+        def moment_of(observations: np.ndarray, memory: object, rewards: float, steps: int, ended: bool) -> Moment:
+            state = torch.from_numpy(observations[0])
+            vars(state)["picture"] = picture_of(viewer)  # it cannot be drawn later
+            total_reward = torch.tensor(rewards, dtype=torch.float32)
+            return Moment(state, memory, total_reward, torch.tensor(steps), torch.tensor(ended))
 
-        with viewer or self.world.recipe.make() as environment:
-            batch, zero = SingleEnvironments(self.world, environment), torch.zeros(())
-            moment = Moment(
-                state(batch.reset([seed])), self.agent.initial_memory(named), zero, zero.long(), zero.bool()
-            )
+        rewards = 0.0  # float32 would drift over a long episode
+        moment = moment_of(batch.reset([seed]), self.agent.initial_memory(named), rewards, 0, False)
+        yield moment
+        for step in range(1, self.world.step_limit + 1):
+            with torch.no_grad():
+                action, memory = self.agent.act(named, moment.state, moment.memory)
+            observations, reward, terminated, truncated = batch.step(lane, action.numpy()[None])
+            rewards += float(reward[0])
+            moment = moment_of(observations, memory, rewards, step, bool(terminated[0]))
             yield moment
-            for _ in range(self.world.step_limit):
-                with torch.no_grad():
-                    action, memory = self.agent.act(named, moment.state, moment.memory)
-                observations, reward, terminated, truncated = batch.step(lane, action.numpy()[None])
-                total_reward, ended = moment.total_reward + float(reward[0]), torch.tensor(bool(terminated[0]))
-                moment = Moment(state(observations), memory, total_reward, moment.steps + 1, ended)
-                yield moment
-                if ended or truncated[0]:
-                    return
+            if terminated[0] or truncated[0]:
+                return
 
 
 def _padded(rows: np.ndarray) -> np.ndarray:

@@ -11,12 +11,15 @@ from neuroevo.core.world import MAX_STEP_LIMIT, World
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.cases import LENGTH_KEYS
 from neuroevo.methods.base import Method
+from neuroevo.worlds.gym import environment_world, is_environment
 
 Spec = dict[str, Any]
 
 
 def world_factory(given: Any) -> tuple[functools.partial, Spec]:
     """What makes the world from a task's changes, and the spec to store."""
+    if is_environment(given):
+        return functools.partial(_unchanged_environment, given), _environment_spec(given)
     if not isinstance(given, World) or hasattr(given, "__dataclass_fields__"):
         factory = specs.as_factory("world", given)
         return factory, spec_of("world", given, factory)
@@ -30,13 +33,35 @@ def world_factory(given: Any) -> tuple[functools.partial, Spec]:
     return functools.partial(unchanged), specs.describe(given)
 
 
+def _unchanged_environment(environment: Any, /, **changes: Any) -> World:
+    if changes:
+        raise SettingError(
+            "tasks change the keywords that make an environment, so pass its class or a function that makes it, "
+            "such as lambda **options: gymnasium.make(NAME, **options), not an instance"
+        )
+    return environment_world(environment)
+
+
+def _environment_spec(environment: Any) -> Spec:
+    from neuroevo.worlds.gym.identity import fingerprint
+    from neuroevo.worlds.gym.layers import name_of
+    from neuroevo.worlds.gym.recipes import check_kind
+
+    check_kind(environment)
+    return {specs.NOT_REBUILDABLE: name_of(environment), "contents": fingerprint(environment)}
+
+
 def build_world(factory: functools.partial, changes: Mapping[str, Any], seed: int) -> World:
     specs.check_keywords("world", factory, changes)
     specs.check_complete("world", factory, changes)
     with seeded_globals(seed):
         world = factory(**changes)
+        if is_environment(world):
+            world = environment_world(world, functools.partial(factory, **changes))
     if not isinstance(world, World):
-        raise SettingError(f"world must be a subclass of neuroevo.World; got {type(world).__name__}")
+        raise SettingError(
+            f"world must be a subclass of neuroevo.World, or a gymnasium.Env; got {type(world).__name__}"
+        )
     for size in ("observation_size", "actions", "step_limit"):
         if not hasattr(world, size):
             raise SettingError(f"{type(world).__name__} must declare its `{size}`")

@@ -29,6 +29,7 @@ from neuroevo.methods.base import Method, State, Task
 from neuroevo.methods.tables import TabularMethod
 from neuroevo.tabulation.exploration import MAX_STATES
 from neuroevo.tabulation.tabulate import TabulatedWorld, tabulated_together
+from neuroevo.worlds.gym import GymTable, close_environments
 from neuroevo.worlds.tabular import TabularWorld
 
 GENERAL_DEFAULTS = {"runs": 30, "generations": 100, "episodes": 500, "plans": 1, "net": "mlp"}
@@ -98,6 +99,10 @@ class Job:
         check_device(self.engine, self.device)
         check_memory(self.method, self.outline(0), self.runs, self.lengths, self.threads)
 
+    def close(self) -> None:
+        """Closes the Gymnasium environments that playing has opened. Playing on opens new ones."""
+        close_environments(self.worlds)
+
     @property
     def start_from(self) -> Path | None:
         return self.start.source
@@ -134,7 +139,7 @@ class Job:
         models = tabulated_together(self.worlds, limit, needed=needed, first=first)
         self.models: Sequence[TabularWorld | None] = models or [None] * len(self.worlds)
         if not method.evolves_networks and models:
-            self.worlds = list(models)
+            self.worlds = [model.without_exams if isinstance(model, GymTable) else model for model in models]
             if isinstance(world := self.worlds[0], TabulatedWorld) and world.hides_state():
                 say_once(f"method={method.name} sees this world's whole state, of which a network observes only part.")
 

@@ -14,7 +14,7 @@ IN_FORMAT_1: dict[str, dict[str, dict[str, Any]]] = {
     "world": {
         **dict.fromkeys(("sutton_maze", "pit_maze", "blocking_maze", "shortcut_maze"), HINTED),
         "map": HINTED | {"use_openings": False},
-        "gym": {"scale_pictures": False, "reward_threshold": False, "table": "trusted"},
+        "gym": {"reward_threshold": False, "raw_spaces": True, "table": "trusted"},
     },
     "method": dict.fromkeys(("value_iteration", "policy_iteration"), DISCOUNTED),
 }

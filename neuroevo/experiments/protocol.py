@@ -11,7 +11,6 @@ import numpy as np
 
 from neuroevo.core import threads
 from neuroevo.core.streams import run_keys
-from neuroevo.core.world import World
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.matrix import Matrix
 from neuroevo.experiments.probes import probes
@@ -45,7 +44,7 @@ def task_facts(job: Job) -> list[TaskFacts]:
 
 def _facts(method: Method, task: Task) -> TaskFacts:
     world = task.world
-    facts = TaskFacts(task.length, knows_solved=type(world).solved is not World.solved)
+    facts = TaskFacts(task.length, knows_solved=world.knows_solved)
     facts.digest = getattr(world, "digest", None)
     facts.fitness_from_zero = world.fitness_from_zero and task.fitness == world.fitness
     if task.optimum is not None:
@@ -94,9 +93,10 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
 def play_through(job: Job, progress: Progress | None = None, watch: Callable[[Record], None] | None = None) -> Progress:
     """Plays the job to its end, in memory."""
     progress = progress or new_progress(job)
-    for _ in play(job, progress):
-        if watch:
-            watch(progress.record)
+    with contextlib.closing(job):
+        for _ in play(job, progress):
+            if watch:
+                watch(progress.record)
     return progress
 
 

@@ -20,7 +20,7 @@ ALL_NAN = "every fitness of a generation is NaN, so nothing can be selected; che
 class PopulationMethod(Method):
     """Keeps each run's champion in the state: its best genome so far, or on a noisy world its latest winner.
 
-    A champion that has solved the task gives way only to a fitter one that solves it too.
+    A champion that has solved the task gives way only to a fitter one that solves it too, if `keeps_solver`.
     """
 
     stop_when_solved: bool = suited(False, flag)
@@ -67,7 +67,9 @@ class PopulationMethod(Method):
             if not _record(block.curves, generation, genomes, *scores[:3], scores.env_steps, *target, winners):
                 raise NeuroevoError(ALL_NAN)
             contest = genomes, scores.fitness, scores.solved, winners
-            if _crown(block.curves, generation, *contest, noisy, champions, merits, claims):
+            if _crown(
+                block.curves, generation, *contest, noisy, block.task.world.keeps_solver, champions, merits, claims
+            ):
                 runs = np.flatnonzero(claims)
                 self._hear_claims(
                     block, runs, genomes[runs, winners[runs]], scores.fitness[runs, winners[runs]], generation
@@ -154,6 +156,7 @@ def _crown(
     solved: np.ndarray,
     winners: np.ndarray,
     noisy: bool,
+    keeps_solver: bool,
     champions: np.ndarray,
     merits: np.ndarray,
     claims: np.ndarray,
@@ -163,9 +166,9 @@ def _crown(
     for run in range(len(winners)):
         score, was_solved = fitness[run, winners[run]], curves[run, generation].solved
         fitter = not score <= merits[run]
-        claims[run] = solved[run, winners[run]] == 1 and (fitter or not was_solved)
+        claims[run] = solved[run, winners[run]] == 1 and (not was_solved or (fitter and keeps_solver))
         any_claims |= claims[run]
-        if not was_solved and (fitter or noisy):
+        if not (was_solved and keeps_solver) and (fitter or noisy):
             copy_into(champions[run], genomes[run, winners[run]])
             merits[run] = score
     return any_claims

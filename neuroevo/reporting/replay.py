@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -45,11 +46,12 @@ def replay(
     """
     stage = _chosen_stage(record, task, condition)
     run = best_run(stage) if run is None else whole(0, record.runs - 1)("run", run)
-    world, episode = job.worlds[stage.task], episode_of(job, stage, run, MAX_NETWORK_STEPS)
-    if isinstance(world, TabulatedWorld):  # whose numbers mean nothing to the world's author
-        own = {row: world.original_state(row) for row in np.unique(episode.states).tolist()}
-        world, episode = world.original, episode._replace(states=[own[int(row)] for row in episode.states])
-    _save_gif(gif, episode, _painter(world, episode))
+    with closing(job):
+        world, episode = job.worlds[stage.task], episode_of(job, stage, run, MAX_NETWORK_STEPS)
+        if isinstance(world, TabulatedWorld):  # whose numbers mean nothing to the world's author
+            own = {row: world.original_state(row) for row in np.unique(episode.states).tolist()}
+            world, episode = world.original, episode._replace(states=[own[int(row)] for row in episode.states])
+        _save_gif(gif, episode, _painter(world, episode))
     assert stage.scores is not None
     fitness, total_reward, steps = (f"{score:.7g}" for score in stage.scores[:, run])
     facts, ending = record.tasks[stage.task], "terminated"

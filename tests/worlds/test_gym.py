@@ -2,7 +2,6 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
-from gymnasium.envs.toy_text import FrozenLakeEnv
 from playing import measured, played
 
 from neuroevo.core.errors import SettingError
@@ -56,9 +55,7 @@ def test_a_task_can_change_the_options():
     assert [task.optimal_return for task in record.tasks] == [0.74419, 1]
 
 
-def test_an_environment_that_departs_from_its_table_is_stepped_instead(register):
-    taxed = register(lambda: gymnasium.wrappers.TransformReward(FrozenLakeEnv(), lambda reward: reward - 0.1))
-    assert isinstance(gym_world(id=taxed), GymWorld)
+def test_an_environment_that_departs_from_its_table_is_stepped_instead():
     assert isinstance(gym_world(id=TAXI, options={"fickle_passenger": True}), GymWorld)
 
 
@@ -97,8 +94,8 @@ def test_a_missing_package_is_named(register):
 @pytest.mark.parametrize(
     ("observations", "actions", "message"),
     [
-        (spaces.Discrete(2), spaces.MultiDiscrete([2, 2]), "acts in MultiDiscrete"),
-        (spaces.Discrete(2), spaces.Box(-np.inf, np.inf), "bounded Box"),
+        (spaces.Discrete(2), spaces.Tuple([spaces.Discrete(2)]), "acts in Tuple.*TransformAction"),
+        (spaces.Discrete(2), None, "must declare its `action_space`"),
         (spaces.Sequence(spaces.Discrete(2)), spaces.Discrete(2), "no fixed size"),
     ],
 )
