@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neuroevo.core.alias import alias_tables
+from neuroevo.core.kernels import kernel
 from neuroevo.core.settings import number, one_of, probability, suited, whole
 from neuroevo.evolution import selection
 from neuroevo.evolution.archive import Archiving
@@ -14,7 +15,7 @@ from neuroevo.hybrids.eql_generation import Pool, Rules, follow_paths, play_gene
 from neuroevo.hybrids.paths import END
 from neuroevo.learning.temporal_difference import LearningRule
 from neuroevo.methods.base import Block, State, Task
-from neuroevo.methods.tables import Outcomes, TabularMethod, table_of
+from neuroevo.methods.tables import Outcomes, TabularMethod, fitness_summary, table_of
 
 OUTCOMES_AT_ONCE = 2**16
 BYTES_A_MOVE = 8
@@ -95,7 +96,7 @@ class EQL(LearningRule, Archiving, TabularMethod):
         curves, optimum = block.curves, block.task.optimum
         fitness, solved = outcomes.judged(block.task)
         curves["best_fitness"][:, rows] = fitness[..., -1]
-        curves["mean_fitness"][:, rows] = fitness[..., :-1].mean(axis=2, dtype=np.float64)
+        _record_means(curves, rows.start, fitness)
         found = {"solved": solved[..., -1]}
         if optimum is not None and self.knows_optimal(block.task):
             enough = optimum.total_reward - 1e-5 * max(1.0, abs(optimum.total_reward))
@@ -109,6 +110,15 @@ class EQL(LearningRule, Archiving, TabularMethod):
         policies = state["values"].argmax(axis=2)
         follow_paths(state["path"], policies)
         return favouring(state["values"].copy(), policies)
+
+
+@kernel
+def _record_means(curves: np.ndarray, first_row: int, fitness: np.ndarray) -> None:
+    """`fitness` is (runs, generations, population + 1)."""
+    for run in range(len(fitness)):
+        for index in range(fitness.shape[1]):
+            row = curves[run, first_row + index]
+            _, row.mean_fitness, row.left_out = fitness_summary(fitness[run, index, :-1])
 
 
 def _trimmed(paths: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from neuroevo.core.streams import Stream
 from neuroevo.core.world import MAX_STEP_LIMIT
 from neuroevo.methods.base import Block, State, Task
 from neuroevo.methods.policies import is_optimal
-from neuroevo.methods.tables import Outcomes, TabularMethod, note_outcome, table_of
+from neuroevo.methods.tables import Outcomes, TabularMethod, fitness_summary, note_outcome, table_of
 from neuroevo.worlds.table import Table
 
 NEVER = 2**62
@@ -123,10 +123,11 @@ def _record(
     for run in range(len(curves)):
         for index in range(steps.shape[1] // batch):
             row = curves[run, first_row + index]
-            best, total, spent, any_solved = -np.inf, 0.0, 0, curves[run, max(first_row + index - 1, 0)].solved
-            for episode in range(index * batch, (index + 1) * batch):
-                best, total = max(best, fitness[run, episode]), total + fitness[run, episode]
+            episodes = slice(index * batch, (index + 1) * batch)
+            spent, any_solved = 0, curves[run, max(first_row + index - 1, 0)].solved
+            for episode in range(episodes.start, episodes.stop):
                 spent, any_solved = spent + steps[run, episode], any_solved or solved[run, episode]
-            row.best_fitness, row.mean_fitness, row.mean_steps = best, total / batch, spent / batch
-            row.env_steps, row.evaluations, row.solved = spent, batch, any_solved
+            row.best_fitness, row.mean_fitness, row.left_out = fitness_summary(fitness[run, episodes])
+            row.env_steps, row.mean_steps = spent, spent / batch
+            row.evaluations, row.solved = batch, any_solved
             row.optimal = first_optimal[run] < (first_row + index + 1) * batch

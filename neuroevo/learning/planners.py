@@ -58,6 +58,7 @@ class Planner(TabularMethod):
         row = block.curves[:, 0]
         row["backups"], row["evaluations"], row["mean_steps"] = effort.backups, 1, steps
         row["best_fitness"] = row["mean_fitness"] = fitness
+        row["left_out"] = ~(fitness > -np.inf)
         row["solved"] = greedy_outcomes(task, solutions, block.keys).judged(task)[1].any(axis=1)
         if task.optimum and self.knows_optimal(task):
             row["optimal"] = np.isclose(total_reward, task.optimum[0], 1e-6) & np.isclose(steps, task.optimum[1], 1e-6)

@@ -51,6 +51,20 @@ def note_outcome(outcomes: Outcomes, at: Any, outcome: tuple[float, int, bool, A
     outcomes.total_reward[at], outcomes.steps[at], outcomes.terminated[at], outcomes.state[at] = outcome
 
 
+@kernel
+def fitness_summary(fitness: np.ndarray) -> tuple[float, float, int]:
+    """The best of some scores, their mean, and how many the mean leaves out for being NaN or minus infinity.
+
+    If it leaves out all, it equals the best: minus infinity, or NaN if there is nothing else.
+    """
+    best, total, counted = np.nan, 0.0, 0
+    for score in fitness:
+        best = score if score > best or best != best else best
+        total += score if score > -np.inf else 0.0
+        counted += score > -np.inf
+    return best, total / counted if counted else best, len(fitness) - counted
+
+
 class TabularMethod(Method):
     @classmethod
     def objection(cls, world: World) -> str | None:
