@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+import neuroevo
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Outcome
 from neuroevo.experiments.job import Job
@@ -63,3 +64,9 @@ def test_by_default_fitness_does_not_tell_how_far_the_goal_is(world):
 def test_a_maze_that_makes_no_sense_is_refused(settings, message):
     with pytest.raises(SettingError, match=message):
         Job(world=settings, method="q_learning")
+
+
+def test_the_jobs_table_names_the_hint_only_when_it_is_on():
+    for hint in (True, False):
+        results = neuroevo.evolve(world={"name": "sutton_maze", "near_misses": hint}, method="value_iteration")
+        assert ("near_misses is on" in repr(results)) == hint
