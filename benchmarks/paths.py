@@ -99,7 +99,8 @@ def net_route(name: str) -> Route:
 
 def world_route(name: str) -> Route:
     short = {"step_limit": 100} if name == "pit_maze" else {}
-    settings = {"map": {"path": random_map(13)}, "gym": {"id": "Pendulum-v1"}}.get(name, short)
+    coin = {"P": [[[0.5, 0.5], [0.5, 0.5]], [[1, 0], [0, 1]]], "R": [[0, 1], [2, 0]]}
+    settings = {"map": {"path": random_map(13)}, "gym": {"id": "Pendulum-v1"}, "arrays": coin}.get(name, short)
     if name == "double_pole":  # with velocities, one good genome would hold the torch engine for 100,000 steps
         settings = {"velocities": False}
 

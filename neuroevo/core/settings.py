@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -48,6 +49,12 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool):
         raise SettingError(f"{name} must be true or false; got {value!r}")
     return value
+
+
+def file_name(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise SettingError(f"{name} must be the name of a file; got {value!r}")
+    return os.fspath(value)
 
 
 def one_of(*options: str, or_function: bool = False) -> Rule:

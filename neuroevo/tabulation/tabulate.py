@@ -19,10 +19,8 @@ from neuroevo.engine.purity import python_state
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
 from neuroevo.tabulation.noise_cells import NotTabularError, places_in_group
-from neuroevo.worlds.table import Table, make_table
+from neuroevo.worlds.table import MAX_ENTRIES, Table, make_table
 from neuroevo.worlds.tabular import TabularWorld
-
-MAX_ENTRIES = 20_000_000
 
 
 class TabulatedWorld(TabularWorld):

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.kernels import kernel
-from neuroevo.core.settings import check_settings, flag, number, setting, whole
+from neuroevo.core.settings import check_settings, file_name, flag, number, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Outcome
 from neuroevo.worlds.grid import grid_layout, grid_successors
 from neuroevo.worlds.map_cells import HOLE, PIT, WALL
@@ -21,21 +20,14 @@ from neuroevo.worlds.map_formats import Map, read_map
 from neuroevo.worlds.map_places import starts_and_goals
 from neuroevo.worlds.optimum import Optimum
 from neuroevo.worlds.table import Table, make_table
-from neuroevo.worlds.tabular import TabularWorld, observation_kind
+from neuroevo.worlds.tabular import ONE_HOT_STATES, TabularWorld, observation_kind
 
 UNREACHED = -1
-ONE_HOT_CELLS = 256
 STEP_BUDGET = 5_000_000_000
 """About the most steps that a learner's default job may take. Networks are slower, and get a tenth."""
 
 MAX_CELLS_WITH_PITS = 256 * 256
 """Pits make the optimum a matter of backward induction, which takes cells x steps."""
-
-
-def _path(name: str, value: Any) -> str:
-    if not isinstance(value, str | os.PathLike):
-        raise SettingError(f"{name} must be the name of a file; got {value!r}")
-    return os.fspath(value)
 
 
 def _cells(name: str, value: Any) -> list[list[int]]:
@@ -50,7 +42,7 @@ def _cells(name: str, value: Any) -> list[list[int]]:
 class MapWorld(TabularWorld):
     """`start` and `goal` replace the file's. An episode begins at any of the starts, and ends at any goal or hole."""
 
-    path: str | None = setting(None, _path)
+    path: str | None = setting(None, file_name)
     start: Any = setting(None, _cells)
     goal: Any = setting(None, _cells)
     use_openings: bool = setting(True, flag)
@@ -91,7 +83,7 @@ class MapWorld(TabularWorld):
         super().__init__(
             self._table(successors, pits * self.pit_stay if pits.any() else None, starts),
             step_limit=limit,
-            observation=self.observation or ("one_hot" if holes.size <= ONE_HOT_CELLS else "binary"),
+            observation=self.observation or ("one_hot" if holes.size <= ONE_HOT_STATES else "binary"),
             goal=int(goals[0]) if self.observe_goal else None,
         )
         left = self.distances if self.near_misses else self.distances.clip(max=1)

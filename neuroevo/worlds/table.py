@@ -9,6 +9,9 @@ from neuroevo.core.errors import SettingError
 from neuroevo.core.kernels import kernel
 from neuroevo.core.streams import Stream, uniform
 
+MAX_ENTRIES = 20_000_000
+"""The most states x actions x outcomes of a table that is made from a user's code or arrays."""
+
 
 class Table(NamedTuple):
     """The first four are (states, actions, outcomes). An action with fewer outcomes pads with probability 0."""

@@ -15,6 +15,8 @@ from neuroevo.worlds.table import Table
 
 observation_kind = one_of("binary", "one_hot", "walls")
 MAX_ONE_HOT_STATES = 65_536
+ONE_HOT_STATES = 256
+"""A world whose size the user chooses is observed as `one_hot` up to this size, and else as `binary`."""
 
 
 class Layout(NamedTuple):
