@@ -1,27 +1,30 @@
 """Plays a job into its output folder: TensorBoard as it goes, checkpoints, and the results at the end."""
 
 import io
+import shutil
 import signal
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
 import torch
 
-from neuroevo.core.errors import NeuroevoError, SettingError
+from neuroevo.core.errors import NeuroevoError, SettingError, notices
 from neuroevo.core.files import replacing
 from neuroevo.core.pasting import pasteable
+from neuroevo.core.signals import deferred_signals
 from neuroevo.experiments import storage
+from neuroevo.experiments.damage import lost_results
 from neuroevo.experiments.export import exported
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.measures import best_run
+from neuroevo.experiments.past import has_finished, last_finished
 from neuroevo.experiments.protocol import play
 from neuroevo.experiments.record import Progress, Record
-from neuroevo.experiments.resuming import progress_in
+from neuroevo.experiments.resuming import ASIDE, progress_in, set_aside
 from neuroevo.experiments.seeding import keep_start
 from neuroevo.experiments.table_rows import row_states
 from neuroevo.reporting.figures import save_learning_curves
@@ -42,6 +45,10 @@ class Interrupted(KeyboardInterrupt):
         self.folder, self.signal_number = folder, signal_number
 
 
+class BusyError(SettingError):
+    """Another process holds the folder's lock."""
+
+
 def check_unused(folder: Path) -> None:
     if storage.holds_a_job(folder):
         raise SettingError(
@@ -59,35 +66,59 @@ def claim(folder: Path, settings: Mapping[str, Any]) -> None:
         storage.save_settings(folder, settings)
 
 
-def play_into(folder: Path, job: Job, watch: Watcher | None = None) -> Progress:
-    """Plays the job that `folder` holds, from its checkpoint if it has one."""
+def play_into(
+    folder: Path, job: Job, watch: Watcher | None = None, stopped: Callable[[], bool] = lambda: False
+) -> Progress:
+    """Plays the job that `folder` holds, from its checkpoint if it has one, and writes again what it has lost.
+
+    Once `stopped()` is true, the job saves and ends as at SIGTERM.
+    """
     with _writing(folder), closing(job):
         progress = progress_in(folder, job)
         record = progress.record
-        if record.finished and (folder / storage.RESULTS).exists():
+        if record.finished:
+            _restore(folder, job, record)
+            _tidy(folder)
             return progress
-        for draft in folder.glob(".*.part"):  # left by a process that was killed
-            draft.unlink()
-        (folder / storage.FAILURE).unlink(missing_ok=True)
-        storage.save_settings(folder, job.settings)
-        keep_start(folder, job)
-        if record.stages or progress.carried:
-            storage.save_checkpoint(folder, progress)
-        with closing(Board(folder, job)) as board, _deferred_signals() as signals:
-            due = time.monotonic() + CHECKPOINT_SECONDS
-            for _ in play(job, progress):
-                board.update(record)
-                if watch:
-                    watch(record)
-                if signals or (now := time.monotonic()) >= due:
-                    storage.save_checkpoint(folder, progress)
-                    if signals:
-                        raise Interrupted(folder, signals[0])
-                    due = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / CHECKPOINT_SHARE)
-            _save_finished(folder, job, progress, board)
-    if signals:
-        raise Interrupted(folder, signals[0])
+        with deferred_signals() as signals:
+
+            def play_on(save: Callable[[Path, Progress], None], *watchers: Watcher | None) -> None:
+                for _ in _checkpoints(job, progress, watchers, lambda: signals.pending or stopped()):
+                    save(folder, progress)
+                    signals.pass_on()
+                    if signals.stop or stopped():
+                        raise Interrupted(folder, signals.stop or signal.SIGTERM)
+
+            if _is_behind(folder, record):  # the results stay as they are until the new ones are seen to agree
+                play_on(set_aside, watch)
+            _check_agreement(folder, record)
+            _save_start(folder, job, progress)
+            with closing(Board(folder, job)) as board:
+                if not record.finished:
+                    play_on(storage.save_checkpoint, board.update, watch)
+                _save_finished(folder, job, progress, board)
+            _tidy(folder)
+    if signals.stop:
+        raise Interrupted(folder, signals.stop)
     return progress
+
+
+def save_extension(folder: Path, job: Job) -> None:
+    """Stores the tasks or iterations that `job` adds, without playing them: from here on a plain `resume` does."""
+    with _writing(folder), closing(job):
+        progress = progress_in(folder, job)
+        if _is_behind(folder, progress.record):
+            storage.save_settings(folder, job.settings)
+        elif not progress.record.finished:
+            _save_start(folder, job, progress)
+
+
+def save_failure(folder: Path, text: str) -> None:
+    """Leaves error.txt, unless the folder is busy or cannot be written, or the job has finished after all."""
+    with suppress(NeuroevoError), _writing(folder):
+        if not has_finished(folder):
+            with replacing(folder / storage.FAILURE) as file:
+                file.write(text.encode(errors="backslashreplace"))
 
 
 def save_played(folder: Path, job: Job, progress: Progress) -> None:
@@ -98,19 +129,86 @@ def save_played(folder: Path, job: Job, progress: Progress) -> None:
         _save_finished(folder, job, progress, board)
 
 
+def _checkpoints(
+    job: Job, progress: Progress, watchers: Sequence[Watcher | None], wanted: Callable[[], bool]
+) -> Iterator[None]:
+    """Plays to the end, and yields whenever a checkpoint is due or `wanted`."""
+    due = time.monotonic() + CHECKPOINT_SECONDS
+    for _ in play(job, progress):
+        for watch in filter(None, watchers):
+            watch(progress.record)
+        now = time.monotonic()
+        if now >= due or wanted():
+            yield
+            due = now + max(CHECKPOINT_SECONDS, (time.monotonic() - now) / CHECKPOINT_SHARE)
+
+
+def _is_behind(folder: Path, record: Record) -> bool:
+    """Whether `record` has yet to reach the results in the folder, so that it is playing them again."""
+    finished = last_finished(folder)
+    return finished is not None and sum(s.done for s in record.stages) < sum(s.done for s in finished.stages)
+
+
+def _check_agreement(folder: Path, record: Record) -> None:
+    if storage.contradicts(folder, record):
+        shutil.rmtree(folder / ASIDE, ignore_errors=True)
+        raise NeuroevoError(
+            f"played again, the job in {folder} does not give the results that it holds, so they are left as they "
+            "were; restore the damaged file from a copy, or run the job again in a new folder"
+        )
+
+
+def _save_start(folder: Path, job: Job, progress: Progress) -> None:
+    record = progress.record
+    _clear_attempts(folder)
+    storage.save_settings(folder, job.settings)
+    keep_start(folder, job)
+    if not record.finished and (record.stages or progress.carried):
+        storage.save_checkpoint(folder, progress)
+
+
+def _tidy(folder: Path) -> None:
+    """For a job that has finished."""
+    _clear_attempts(folder)
+    shutil.rmtree(folder / ASIDE, ignore_errors=True)
+
+
+def _clear_attempts(folder: Path) -> None:
+    """Removes the drafts of a process that was killed, and the note of one that failed."""
+    for leftover in (*folder.glob(".*.part"), folder / storage.FAILURE):
+        leftover.unlink(missing_ok=True)
+
+
 def _save_finished(folder: Path, job: Job, progress: Progress, board: Board) -> None:
     """The checkpoint comes last: until it says that the job has finished, `resume` writes the rest again."""
-    record, last = progress.record, progress.record.stages[-1]
-    assert last.solutions is not None
+    record = progress.record
     storage.save_results(folder, record, row_states(job))
+    _save_best(folder, job, record)
+    save_learning_curves(record, folder / storage.FIGURE)
+    board.finish(record)
+    storage.save_checkpoint(folder, progress)
+
+
+def _save_best(folder: Path, job: Job, record: Record) -> None:
+    last = record.stages[-1]
+    assert last.solutions is not None
     weights = io.BytesIO()  # torch.save would turn a full disk's OSError into a RuntimeError
     torch.save(exported(job, last.solutions[best_run(last)]), weights)
     with replacing(folder / storage.BEST) as file:
         file.write(weights.getvalue())
-    save_learning_curves(record, folder / storage.FIGURE)
-    board.update(record)
-    board.finish(record)
-    storage.save_checkpoint(folder, progress)
+
+
+def _restore(folder: Path, job: Job, record: Record) -> None:
+    """Writes again those files of a finished job that are missing or cut off, and no others."""
+    writers: dict[str, Callable[[], object]] = {
+        storage.CONFIG: lambda: storage.save_settings(folder, record.settings),
+        storage.RESULTS: lambda: storage.save_summary(folder, record),
+        storage.BEST: lambda: _save_best(folder, job, record),
+        storage.FIGURE: lambda: save_learning_curves(record, folder / storage.FIGURE),
+    }
+    for name in lost_results(folder):
+        notices.warning("%s was missing or damaged, and is written again.", folder / name)
+        writers[name]()
 
 
 @contextmanager
@@ -121,7 +219,7 @@ def _writing(folder: Path) -> Iterator[None]:
         with filelock.FileLock(folder / ".lock", blocking=False):
             yield
     except filelock.Timeout:
-        raise SettingError(f"another process is writing to {folder}; wait for it, or choose another folder") from None
+        raise BusyError(f"another process is writing to {folder}; wait for it, or choose another folder") from None
     except OSError as error:
         remedy = (
             f"mend that and go on with resume={pasteable(folder)}"
@@ -129,26 +227,3 @@ def _writing(folder: Path) -> Iterator[None]:
             else "choose another folder"
         )
         raise NeuroevoError(f"cannot write to {folder}: {error.strerror or error}; {remedy}") from error
-
-
-@contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Notes the first Ctrl-C or SIGTERM for the loop to act on. A second one stops the process at once."""
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.getsignal(number) for number in numbers}
-
-    def restore() -> None:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
-
-    def note(number: int, frame: object) -> None:
-        received.append(number)
-        restore()
-
-    for number in numbers:
-        signal.signal(number, note)
-    try:
-        yield received
-    finally:
-        restore()

@@ -61,6 +61,7 @@ class Job:
         self.seed = whole(0, 2**63 - 1)("seed", seed)
         self.engine, self.device = one_of(*ENGINES)("engine", engine), str(device).lower()
         self.start = Start.of(start_from)
+        self._made_in = Path.cwd()  # where relative paths start, though the process may move before it saves
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         chosen, (factory, self._world_spec) = Case.of(case), world_factory(world)
@@ -202,8 +203,8 @@ class Job:
             "method": self.method,
             "net": self._net_spec,
             "genome": vars(self.genome),
-            "world": _with_full_path(self._world_spec),
-            "case": {"tasks": [_with_full_path(task) for task in tasks]},
+            "world": _with_full_path(self._world_spec, self._made_in),
+            "case": {"tasks": [_with_full_path(task, self._made_in) for task in tasks]},
             "fitness": self.fitness,
             "runs": self.runs,
             "seed": self.seed,
@@ -220,10 +221,11 @@ def _settings_of(factory: functools.partial) -> dict[str, Any]:
     return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
-def _with_full_path(settings: dict[str, Any]) -> dict[str, Any]:
+def _with_full_path(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """So that the job can be resumed and replayed from any folder."""
     path = settings.get("path")
-    return settings | {"path": Path(path).resolve()} if isinstance(path, str) and Path(path).is_file() else settings
+    names_a_file = isinstance(path, str) and (folder / path).is_file()
+    return settings | {"path": (folder / str(path)).resolve()} if names_a_file else settings
 
 
 def suited_defaults(world: World, method: Method) -> dict[str, Any]:

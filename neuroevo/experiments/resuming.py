@@ -1,15 +1,17 @@
-"""Going on from a stored job: what its settings may import, what may change, and where play starts."""
+"""Going on from a stored job: what its settings may import, and where play starts."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from neuroevo.core.errors import SettingError, notices
+from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import catalog, specs, storage
-from neuroevo.experiments.cases import LENGTH_KEYS
+from neuroevo.experiments.damage import recovered_settings
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.past import check_past, has_finished, last_finished, objection_to
 from neuroevo.experiments.probes import alike, probes
 from neuroevo.experiments.protocol import task_facts
 from neuroevo.experiments.record import Progress, Record
@@ -19,16 +21,22 @@ from neuroevo.experiments.warm_start import Start
 from neuroevo.methods.curves import blank_curves
 
 OBJECT_GROUPS = ("method", "net", "world", "fitness")
-MAY_CHANGE = ("engine", "device", "case", *LENGTH_KEYS)
+ASIDE = ".earlier"
+"""The sub-folder for the checkpoint of a finished job, while the job is extended or played again."""
 
 
 def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] = ()) -> Job:
     """The folder's job, with `changes`. It imports only what is built in, in `changes`, or in a `trust`ed module."""
     if not storage.holds_a_job(folder):
         inner = next((path.parent for path in sorted(folder.glob(f"*/{storage.CONFIG}"))), None)
-        remedy = f"one job's folder, such as {inner}" if inner else f"an output folder, which has a {storage.CONFIG}"
+        remedy = (
+            f"one job's folder, such as {pasteable(inner)}"
+            if inner
+            else f"an output folder, which has a {storage.CONFIG}"
+        )
         raise SettingError(f"{folder} holds no job; name {remedy}")
-    stored, trust = storage.load_settings(folder), [trust] if isinstance(trust, str) else trust
+    stored = _stored_settings(folder)
+    trust = [trust] if isinstance(trust, str) else trust
     kept = {key: value for key, value in stored.items() if not _replaces(changes.get(key))}
     _check_importable(folder, kept, trust)
     for key, value in changes.items():
@@ -37,8 +45,15 @@ def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] 
     specs.check_keywords("", Job, kept)
     kept["start_from"] = Start(kept.get("start_from"), folder)
     job = Job(**kept)
-    _check_past(stored, job, storage.tasks_begun(folder))
+    check_past(folder, job)
     return job
+
+
+def _stored_settings(folder: Path) -> dict[str, Any]:
+    stored = recovered_settings(folder) or storage.load_settings(folder)
+    if "start_from" not in stored:  # the last to be written: YAML that is cut off may well be valid
+        raise storage.DamagedFileError(f"{folder / storage.CONFIG} is cut off; restore it, or run the job again")
+    return stored
 
 
 def _replaces(change: Any) -> bool:
@@ -66,40 +81,6 @@ def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collecti
             )
 
 
-def _flat(settings: Any, skipped: str | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    if not isinstance(settings, Mapping):
-        yield prefix.rstrip("."), settings
-        return
-    for key, value in settings.items():
-        if key != skipped:
-            yield from _flat(value, skipped, f"{prefix}{key}.")
-
-
-def _check_past(stored: Mapping[str, Any], job: Job, tasks_begun: int | None) -> None:
-    """Refuses, by name, a change that would alter what has been played."""
-    now = job.settings
-    # A map is known by its contents, which `check_worlds` compares, so its file may move.
-    moves = "path" if hasattr(job.worlds[0], "digest") else None
-    old, new = (dict(_flat({k: v for k, v in each.items() if k not in MAY_CHANGE}, moves)) for each in (stored, now))
-    for name in sorted(old.keys() | new.keys(), key=lambda name: (not name.endswith("_target_"), name)):
-        if old.get(name) != new.get(name):
-            raise SettingError(
-                f"{name.removesuffix('._target_')} was {old.get(name)} and cannot become {new.get(name)} in a job that "
-                "has begun; leave it out, or start a new job, with start_from=DIR to keep what was learned"
-            )
-    unit, old_tasks, new_tasks = job.method.unit, stored["case"]["tasks"][:tasks_begun], now["case"]["tasks"]
-    as_played = [[dict(_flat(task, moves)) | {unit: None} for task in tasks] for tasks in (old_tasks, new_tasks)]
-    if as_played[1][: len(old_tasks)] != as_played[0]:
-        raise SettingError(f"case.tasks must start with the job's own {old_tasks}; new tasks can only follow them")
-    for task, length in zip(old_tasks, job.lengths, strict=False):
-        was = task.get(unit, stored.get(unit, length))
-        if length < was or (length > was and len(old_tasks) > 1):
-            raise SettingError(
-                f"{unit} was {was} and cannot become {length}: only a job of one task can be made longer; "
-                f"give a new task its own length instead, as in {{goal: 3, {unit}: {length}}}"
-            )
-
-
 def check_worlds(record: Record, job: Job) -> None:
     begun = record.tasks[: record.stages[-1].task + 1] if record.stages else []
     if not all(map(alike, record.probes[: len(begun)], probes(job))):
@@ -115,28 +96,59 @@ def check_worlds(record: Record, job: Job) -> None:
 
 
 def progress_in(folder: Path, job: Job) -> Progress:
-    """Where the folder's job stands, with room for the tasks or iterations that `job` adds."""
-    try:
-        progress = storage.load_progress(folder) if (folder / storage.CHECKPOINT).exists() else None
-    except storage.DamagedFileError as error:
-        notices.warning("%s. Playing it from the start, which gives the same results.", str(error).partition(";")[0])
-        progress = None
+    """Where the folder's job stands, with room for the tasks or iterations that `job` adds.
+
+    A finished job that is to be extended is first set aside in the folder, so that the extension can be given up.
+    """
+    check_past(folder, job)  # again, as another process may have gone on since `job` was read
+    progress = _saved_progress(folder, job) or _saved_progress(folder / ASIDE, job)
     if progress is None:
-        if (folder / storage.RESULTS).exists():
-            check_worlds(storage.load_record(folder), job)
-        return first_progress(job)
+        return _fresh_progress(folder, job)
     record = progress.record
     check_worlds(record, job)
     check_rows(job, progress)
     if [facts.length for facts in record.tasks] == job.lengths and record.settings["case"] == job.settings["case"]:
         return progress
-    record.settings, record.tasks, record.probes, record.finished = job.settings, task_facts(job), probes(job), False
+    if record.finished:
+        record.finished = False  # so that this checkpoint holds the curves and solutions too
+        set_aside(folder, progress)
+    record.settings, record.tasks, record.probes = job.settings, task_facts(job), probes(job)
     for stage in record.stages:
         if added := job.lengths[stage.task] - stage.curves.shape[1]:
-            if len(record.stages) > 1:
-                raise SettingError(f"a job that began with start_from cannot be given more {record.unit}; add a task")
             stage.curves = np.concatenate(
                 [stage.curves, blank_curves(record.runs, added)], axis=1, dtype=stage.curves.dtype
             )
             stage.solutions = stage.scores = None
     return progress
+
+
+def set_aside(folder: Path, progress: Progress) -> None:
+    """Saves a checkpoint that leaves the folder's own as it is."""
+    (folder / ASIDE).mkdir(exist_ok=True)
+    storage.save_checkpoint(folder / ASIDE, progress)
+
+
+def _saved_progress(place: Path, job: Job) -> Progress | None:
+    """The checkpoint in `place`, if it is whole and `job` can go on from it."""
+    if not (place / storage.CHECKPOINT).exists():
+        return None
+    try:
+        progress = storage.load_progress(place)
+    except (storage.DamagedFileError, SettingError) as error:
+        notices.warning("%s, so what it held is played again.", str(error).rpartition("; ")[0])
+        return None
+    if objection_to(job, progress.record):
+        notices.warning("The unfinished extension of the job is given up.")
+        return None
+    return progress
+
+
+def _fresh_progress(folder: Path, job: Job) -> Progress:
+    if finished := last_finished(folder):
+        check_worlds(finished, job)
+    elif (folder / storage.RESULTS).exists() or has_finished(folder):
+        raise storage.DamagedFileError(
+            f"{folder} has lost both {storage.CURVES} and {storage.SOLUTIONS}; restore one from a copy, "
+            "or run the job again in a new folder"
+        )
+    return first_progress(job)

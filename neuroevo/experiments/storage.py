@@ -97,9 +97,19 @@ def save_results(folder: Path, record: Record, states: Arrays) -> None:
         )
         _write_arrays(curves, record, _curve_arrays(record))
         _write_arrays(solutions, record, iter([*_solution_arrays(record), *states.items()]))
-        results.write(json.dumps(summary(record), allow_nan=False).encode())
+        results.write(_summary_text(record))
         for file in (results, curves, solutions):
             file.flush()
+
+
+def save_summary(folder: Path, record: Record) -> None:
+    """Writes results.json alone."""
+    with replacing(folder / RESULTS, durable=True) as file:
+        file.write(_summary_text(record))
+
+
+def _summary_text(record: Record) -> bytes:
+    return json.dumps(summary(record), allow_nan=False).encode()
 
 
 def save_checkpoint(folder: Path, progress: Progress) -> None:
@@ -159,13 +169,6 @@ def load_progress(folder: Path) -> Progress:
         )
         record = load_results(folder) if _header(arrays)["finished"] else _record(arrays, arrays)
     return Progress(record, state, carried)
-
-
-def tasks_begun(folder: Path) -> int | None:
-    """How many tasks the checkpoint holds any play of, or None if it cannot tell."""
-    with suppress(NeuroevoError), _arrays(folder / CHECKPOINT) as arrays:
-        return max((stage["task"] + 1 for stage in _header(arrays)["stages"]), default=None)
-    return None
 
 
 def _prefix(stage: Stage) -> str:

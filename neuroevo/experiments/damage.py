@@ -1,0 +1,39 @@
+"""Finds the files of an output folder that are cut off or missing, among those that `resume` can write again."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from neuroevo.experiments import storage
+from neuroevo.experiments.past import last_finished
+
+PNG_ENDING = b"IEND\xaeB`\x82"
+_IS_WHOLE = {
+    storage.RESULTS: lambda path: isinstance(json.loads(path.read_bytes()), dict),
+    storage.BEST: zipfile.is_zipfile,  # a zip's index is at its end; to load the file would unpickle it
+    storage.FIGURE: lambda path: path.read_bytes().endswith(PNG_ENDING),
+}
+
+
+def lost_results(folder: Path) -> list[str]:
+    """The names of those files of a finished job that are made from its record, and are not whole."""
+    lost = [name for name in _IS_WHOLE if not _is_whole(folder / name)]
+    return lost + [storage.CONFIG] * (recovered_settings(folder) is not None)
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        return path.is_file() and _IS_WHOLE[path.name](path)
+    except ValueError:
+        return False
+
+
+def recovered_settings(folder: Path) -> dict[str, Any] | None:
+    """The settings as the arrays' header has them, if config.yaml is missing or holds only their beginning."""
+    outline = storage.load_outline(folder / storage.CHECKPOINT) or last_finished(folder)
+    if outline is None:
+        return None
+    config, whole = folder / storage.CONFIG, storage.settings_text(outline.settings)
+    text = config.read_bytes() if config.is_file() else b""
+    return outline.settings if text != whole and whole.startswith(text) else None
