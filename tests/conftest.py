@@ -30,3 +30,9 @@ def command(tmp_path, monkeypatch, capsys):
         return captured.err if status else captured.out
 
     return run_command
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """Leaves out a sweep's report, whose figures take longer than its small jobs."""
+    monkeypatch.setattr("neuroevo.cli.sweeps.write_report", lambda folder, rank_by: "")

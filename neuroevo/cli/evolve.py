@@ -1,103 +1,117 @@
 """`neuroevo evolve`: composes and checks the settings, and only then lets Hydra make a folder."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import argparse
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hydra import version
+from hydra._internal.callbacks import Callbacks
 from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path, get_args_parser
-from hydra.core.config_search_path import SearchPathQuery
-from hydra.core.global_hydra import GlobalHydra
-from hydra.errors import HydraException
-from hydra.types import RunMode
-from omegaconf.errors import OmegaConfBaseException
+from hydra._internal.utils import get_args_parser
+from hydra.core.utils import run_job
+from hydra.types import HydraContext, RunMode
+from omegaconf import DictConfig
 
 from neuroevo.api.output import claim
 from neuroevo.cli import own_code
-from neuroevo.cli.jobs import job_of, play_and_close
-from neuroevo.cli.overrides import as_settings, parsed, quoted, tidied
+from neuroevo.cli.composing import SWEEP_CONFIG, as_running, literal, started_hydra
+from neuroevo.cli.jobs import check_keys, job_of, play_showing_progress, resumable, show_results
+from neuroevo.cli.overrides import as_settings, parsed, tidied, with_own_groups
 from neuroevo.cli.sweeps import resume_sweep, sweep
-from neuroevo.core.errors import NeuroevoError, SettingError
-from neuroevo.experiments import catalog, storage
-from neuroevo.experiments.job import Job
+from neuroevo.core.errors import SettingError
+from neuroevo.experiments import storage
 from neuroevo.experiments.resuming import stored_job
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Returns the exit status."""
     config_dir, rest = own_code.split_config_dir(arguments)
-    flags = get_args_parser().parse_intermixed_args(rest)
-    if any(each.lstrip("+").startswith("resume=") and each != "resume=null" for each in flags.overrides):
+    parser = get_args_parser()
+    flags = parser.parse_intermixed_args(rest)
+    _check_flags(flags)
+    if _resumes(flags):
         return _resume(flags.overrides, config_dir)
-    if flags.config_path:
-        raise SettingError("--config-path would hide the built-in settings; add your folder with --config-dir")
     folders, name = own_code.import_folders(config_dir), flags.config_name or "config"
     own_code.make_importable(folders)
-    overrides = _with_own_groups(
-        [tidied(each, sweep=flags.multirun, config_dir=config_dir) for each in flags.overrides]
-    )
-    swept = [each.key_or_group for each in map(parsed, overrides) if each.is_sweep_override()]
-    with _hydra(config_dir) as hydra:
-        if flags.cfg:
+    with started_hydra(config_dir) as hydra:
+        tidy = _tidier(hydra, name, flags.overrides, config_dir)
+        overrides = with_own_groups([tidy(each, sweep=flags.multirun) for each in flags.overrides])
+        if flags.hydra_help:
+            hydra.hydra_help(name, parser, flags)
+        elif flags.cfg:
             hydra.show_cfg(name, overrides, flags.cfg, flags.package, flags.resolve)
         elif flags.info:
             hydra.show_info(flags.info, name, overrides)
+        elif flags.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
+            return sweep(hydra, name, flags.overrides, functools.partial(tidy, sweep=True), folders)
         else:
-            config = hydra.compose_config(name, overrides, RunMode.MULTIRUN)
-            if flags.multirun or config.hydra.mode == RunMode.MULTIRUN:
-                return sweep(hydra, name, overrides, config, folders)
-            if any(each.startswith("hydra.sweep.dir=") for each in overrides):
-                raise SettingError("hydra.sweep.dir is for a sweep; add -m, or use hydra.run.dir")
-            if swept:
-                raise SettingError(f"{swept[0]} has several values; add -m to sweep over them")
-            job, folder = job_of(config), Path(config.hydra.run.dir).resolve()
-            job.check_machine()
-            claim(folder, job.settings)
-            pinned = [*overrides, f"hydra.run.dir={quoted(str(folder))}"]
-            if error := hydra.run(name, lambda _: _error_of(folder, job), pinned).return_value:
-                raise error
+            _check_single(overrides)
+            _play(hydra, hydra.compose_config(name, overrides, RunMode.RUN, with_log_configuration=True))
     return 0
 
 
-def _error_of(folder: Path, job: Job) -> NeuroevoError | None:
-    """Returned, not raised, or Hydra would put a line of its own before the message."""
-    try:
-        play_and_close(folder, job)
-    except NeuroevoError as error:
-        return error
-    return None
+def _resumes(flags: argparse.Namespace) -> bool:
+    return any(each.lstrip("+").startswith("resume=") and each.lstrip("+") != "resume=null" for each in flags.overrides)
 
 
-def _with_own_groups(overrides: list[str]) -> list[str]:
-    """`world._target_=my.World` names the user's own, which must not inherit the default one's settings."""
-    keys = {each.partition("=")[0].lstrip("+") for each in overrides}
-    return [
-        f"~{group}" for group in ("method", "net", "world") if f"{group}._target_" in keys and group not in keys
-    ] + overrides
+def _check_flags(flags: argparse.Namespace) -> None:
+    """Refuses those that would be ignored, so that a job would start which nobody asked for."""
+    if flags.config_path:
+        raise SettingError("--config-path would hide the built-in settings; add your folder with --config-dir")
+    if flags.experimental_rerun:
+        raise SettingError("--experimental-rerun is not supported; go on with a job by resume=DIR")
+    if (flags.resolve or flags.package) and not flags.cfg:
+        raise SettingError("--resolve and --package say how to show the settings; add --cfg job")
+    if _resumes(flags) and (flags.cfg or flags.info or flags.hydra_help):
+        raise SettingError(f"resume takes the settings in the folder's {storage.CONFIG}; read them there")
 
 
-@contextmanager
-def _hydra(config_dir: Path | None) -> Iterator[Hydra]:
-    version.setbase("1.3")
-    search_path = create_config_search_path(f"file://{catalog.CONF}")
-    if config_dir:
-        search_path.prepend("command-line", f"file://{config_dir}", anchor=SearchPathQuery(provider="schema"))
-    try:
-        yield Hydra.create_main_hydra2("evolve", search_path)
-    except (HydraException, OmegaConfBaseException) as error:
-        raise SettingError(str(error).partition("\nConfig search path")[0].strip()) from error
-    finally:
-        GlobalHydra.instance().clear()
+def _tidier(hydra: Hydra, name: str, arguments: Sequence[str], config_dir: Path | None) -> Callable[..., str]:
+    search_path = [each for each in arguments if each.lstrip("+").startswith("hydra.searchpath=")]
+    if not config_dir and not search_path:
+        return tidied
+    choices = functools.partial(hydra.config_loader.get_group_options, config_name=name, overrides=search_path)
+    return functools.partial(tidied, config_dir=config_dir, choices=choices)
+
+
+def _check_single(overrides: Sequence[str]) -> None:
+    for override in map(parsed, overrides):
+        if override.key_or_group == "hydra.sweep.dir":
+            raise SettingError("hydra.sweep.dir is for a sweep; add -m, or use hydra.run.dir")
+        if override.is_sweep_override():
+            raise SettingError(f"{override.key_or_group} has several values; add -m to sweep over them")
+
+
+def _play(hydra: Hydra, config: DictConfig) -> None:
+    """As `Hydra.run`, but with the very config that was checked: composed again, it might name another folder."""
+    config.hydra.mode = RunMode.RUN
+    check_keys(config)
+    with as_running(config, "hydra.run.dir") as folder:
+        job = job_of(config)
+    job.check_machine()
+    callbacks, name = Callbacks(config), config.hydra.job.config_name
+    claim(folder, job.settings)
+    config.hydra.run.dir = literal(str(folder))
+    with resumable(folder):
+        callbacks.on_run_start(config=config, config_name=name)
+        context = HydraContext(hydra.config_loader, callbacks)
+        returned = run_job(lambda _: play_showing_progress(folder, job), config, "hydra.run.dir", None, context)
+        callbacks.on_run_end(config=config, config_name=name, job_return=returned)
+    if isinstance(returned._return_value, Exception):  # `return_value` would put a line of its own before the message
+        raise returned._return_value
+    show_results(folder, returned.return_value)
 
 
 def _resume(arguments: Sequence[str], config_dir: Path | None) -> int:
     changes = as_settings(arguments)
     folder, trust = Path(str(changes.pop("resume"))), own_code.trusted(changes.pop("trust", None), config_dir)
-    if "hydra" in changes:
+    if any(key.startswith("hydra") for key in changes):
         raise SettingError("resume goes on in the job's own folder and on this machine; leave out the hydra settings")
-    if not storage.holds_a_job(folder) and (folder / "multirun.yaml").is_file():
+    if not storage.holds_a_job(folder) and (folder / SWEEP_CONFIG).is_file():
         return resume_sweep(folder, changes, trust)
     job = stored_job(folder, changes, trust)
     job.check_machine()
-    play_and_close(folder, job)
+    with resumable(folder):
+        record = play_showing_progress(folder, job)
+    show_results(folder, record)
     return 0

@@ -16,12 +16,13 @@ USAGE = {
   'case.tasks=[{start:3,goal:11}]'    your own tasks
   resume=DIR                          go on with a job or a sweep
   method=lamarck --cfg job            show every setting; null follows the world
+  --hydra-help                        Hydra's own flags, such as -sc for tab completion
 
 Other settings: runs, seed, generations, episodes, engine, device, threads, fitness, start_from, hydra.run.dir,
 and those under each group below, such as method.population or net.hidden.""",
     "report": """DIR [rank_by=area]
 
-Writes report.html, summary.csv, runs.csv and the figures as PDF into DIR.""",
+Writes report.html, summary.csv, runs.csv and the figures as PDF into DIR. A sweep keeps its own rank_by.""",
     "replay": """DIR [run=N] [task=N] [condition=scratch|continual] [gif=PATH] [trust=MODULE] [--config-dir DIR]
 
 Runs count from 0 and tasks from 1. By default: the fittest run on the last task, in the continual condition.

@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,11 @@ import torch
 from omegaconf import DictConfig, OmegaConf
 from rich.console import Console
 
-from neuroevo.api.output import Interrupted, play_into
+from neuroevo.api.output import play_into
 from neuroevo.api.progress_bar import progress_bar
+from neuroevo.cli.composing import feeds_an_interpolation
+from neuroevo.core.errors import SettingError
+from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import specs
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import Record
@@ -20,47 +25,72 @@ from neuroevo.reporting.tables import closing_table
 COMMAND_KEYS = ("hydra", "resume", "rank_by", "trust")
 
 
-def job_of(config: DictConfig) -> Job:
-    settings: dict[str, Any] = {}
-    for key in map(str, config):
-        if key not in COMMAND_KEYS:
-            value = config[key]
-            settings[key] = OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
-    specs.check_keywords("", Job, settings)
+def check_keys(config: DictConfig, whole_sweep: DictConfig | None = None) -> None:
+    """Refuses a top-level key that would have no effect, as it is most likely mistyped."""
+    if config.get("resume") is not None:
+        raise SettingError("resume cannot be set in a config file; give resume=DIR on the command line")
+    others = [key for key in map(str, config) if key not in COMMAND_KEYS and not specs.accepts(Job, key)]
+    for key in others:
+        if not any(feeds_an_interpolation(each, key) for each in (config, whole_sweep) if each is not None):
+            specs.check_keywords("", Job, {key: None})
+
+
+def job_of(config: DictConfig, default_threads: int | None = None) -> Job:
+    """The job that a composed config describes."""
+    settings = {key: resolved(config, key) for key in map(str, config) if specs.accepts(Job, key)}
+    if settings.get("threads") is None:
+        settings["threads"] = default_threads
     job = Job(**settings)
     if job.start_from or job.has_own_code:
         first_progress(job)  # meets a folder that does not fit, or a fault in the code, before a folder is made
     return job
 
 
-def play_showing_progress(folder: Path, job: Job, label: str = "") -> Record:
+def resolved(config: DictConfig, key: str) -> Any:
+    """The plain data under a dotted key."""
+    value = OmegaConf.select(config, key, throw_on_missing=True)
+    return OmegaConf.to_container(value, resolve=True, throw_on_missing=True) if OmegaConf.is_config(value) else value
+
+
+def play_showing_progress(
+    folder: Path, job: Job, label: str = "", stopped: Callable[[], bool] = lambda: False
+) -> Record:
+    """`stopped` is as for `play_into`."""
     torch.set_num_threads(job.threads)
-    try:
-        with progress_bar(job, label) as show:
-            return play_into(folder, job, show).record
-    except Interrupted:
-        if not label:
-            say_how_to_resume(folder)
-        raise
+    with progress_bar(job, label) as show:
+        return play_into(folder, job, show, stopped).record
 
 
-def play_and_close(folder: Path, job: Job) -> None:
-    Console().print(closing_table(play_showing_progress(folder, job)))
+def show_results(folder: Path, record: Record) -> None:
+    """Prints the job's table, and where its files are."""
+    Console().print(closing_table(record))
     say_where(folder)
 
 
 def shown(folder: Path) -> str:
     """The folder as the user would type it."""
     full = folder.resolve()
-    return shlex.quote(str(full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full))
+    return pasteable(full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full)
 
 
-def say_how_to_resume(folder: Path) -> None:
-    print(f"Stopped. To go on, run the command again with only resume={shown(folder)}", file=sys.stderr)
+@contextmanager
+def resumable(folder: Path) -> Iterator[None]:
+    """Says how to go on, if the work within is stopped."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        say_how_to_resume(folder)
+        raise
+
+
+def say_how_to_resume(folder: Path, why: str = "Stopped") -> None:
+    """Prints the setting that goes on in `folder`."""
+    print(f"{why}. To go on, run the command again with only resume={shown(folder)}", file=sys.stderr)
 
 
 def say_where(folder: Path, first: str = "") -> None:
+    """Prints the folder, and the command that shows it in TensorBoard."""
     tensorboard = Path(sys.executable).with_name("tensorboard")
     inside_project = tensorboard.exists() and tensorboard.is_relative_to(Path.cwd())
-    command = tensorboard.relative_to(Path.cwd()) if inside_project else "tensorboard"
+    command = shlex.quote(str(tensorboard.relative_to(Path.cwd()))) if inside_project else "tensorboard"
     print(f"Output is in {shown(folder)}; {first}browse it with: {command} --logdir {shown(folder)}")

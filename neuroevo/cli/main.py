@@ -25,6 +25,8 @@ def show_notices() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Returns the exit status."""
     command, *rest = arguments or ["--help"]
+    if "-sc" in arguments or "--shell-completion" in arguments:
+        return importlib.import_module("neuroevo.cli.completion").run(arguments)
     if command not in COMMANDS:
         asked = command in ("-h", "--help")
         print(general_help(), file=sys.stdout if asked else sys.stderr)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from neuroevo.cli import own_code
 from neuroevo.cli.overrides import folder_and_options
+from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import storage
 from neuroevo.experiments.resuming import check_worlds, stored_job
 from neuroevo.reporting.replay import replay
@@ -23,5 +24,5 @@ def run(arguments: Sequence[str]) -> int:
     suffix = "".join(f"-{name}-{value}" for name, value in chosen.items() if value is not None)
     gif = Path(options["gif"] or folder / f"replay{suffix}.gif")
     print(replay(job, record, gif, **chosen))
-    print(f"The episode is in {gif}")
+    print(f"The episode is in {pasteable(gif)}")
     return 0

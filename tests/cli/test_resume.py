@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from folders import EVOLVE, ROOT, contents, files, logged, results
+from folders import EVOLVE, ROOT, contents, files, logged, results, stop_after
 
 from neuroevo.api import output
 from neuroevo.controllers.networks import Elman
-from neuroevo.experiments import catalog, protocol, storage
-from neuroevo.reporting.tensorboard import Board
+from neuroevo.experiments import catalog, storage
 
 TASKS = "{start:7,goal:15},{start:1,goal:11}"
 JOB = "runs=3", "generations=12", f"case.tasks=[{TASKS}]"
@@ -27,19 +26,6 @@ def assert_same(folder, other):
     steps = [entry[:3] for entry in logged(folder)]
     assert len(set(steps)) == len(steps) > 0
     assert logged(folder) == logged(other)
-
-
-def stop_after(monkeypatch, segments, number=signal.SIGINT):
-    """Sends this process a signal after that many iterations."""
-    counter, update = iter(range(1, 10_000)), Board.update
-
-    def counting_update(board, record):
-        update(board, record)
-        if next(counter) == segments:
-            signal.raise_signal(number)
-
-    monkeypatch.setattr(protocol, "SEGMENT_SECONDS", 0)
-    monkeypatch.setattr(Board, "update", counting_update)
 
 
 @posix

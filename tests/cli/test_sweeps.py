@@ -11,7 +11,7 @@ from folders import EVOLVE, contents, files, results
 
 import neuroevo
 from neuroevo.cli import sweeps
-from neuroevo.cli.sweeps import folder_names
+from neuroevo.cli.sweep_plan import folder_names
 
 SWEEP = "-m", "net=mlp,elman", "runs=3", "generations=6", "hydra.sweep.dir=sweep"
 
