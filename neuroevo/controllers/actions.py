@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
+from torch.overrides import wrap_torch_function
 
 from neuroevo.core.world import Continuous, Discrete
 
@@ -30,6 +31,12 @@ def to_action(actions: Discrete | Continuous, output: Tensor) -> Tensor:
     return code
 
 
+@wrap_torch_function(lambda x: (x,))
+def rough_tanh(x: Tensor) -> Tensor:
+    """tanh, whose last bits next to 1 the fused engine need not round as torch does."""
+    return torch.tanh(x)
+
+
 def _within_bounds(actions: Continuous, output: Tensor) -> Tensor:
     """Between two bounds by tanh, away from one by softplus, and without any as it is."""
     has_low, has_high = np.greater(actions.low, -actions.no_bound), np.less(actions.high, actions.no_bound)
@@ -37,7 +44,8 @@ def _within_bounds(actions: Continuous, output: Tensor) -> Tensor:
         return output
     low = output.new_tensor(np.where(has_low, actions.low, 0).tolist())
     high = output.new_tensor(np.where(has_high, actions.high, 0).tolist())
-    between = (high + low) / 2 + (high - low) / 2 * torch.tanh(output)
+    squash = rough_tanh if actions.rough else torch.tanh
+    between = (high + low) / 2 + (high - low) / 2 * squash(output)
     if has_low.all() and has_high.all():
         return between
     below, above = (output.new_tensor(each.tolist()) > 0 for each in (has_low, has_high))

@@ -33,13 +33,15 @@ class Continuous:
     """A float32 vector of `size` actions. A network's outputs pass through tanh and are scaled to the bounds.
 
     A bound as far out as `no_bound`, such as float32's largest number, stands for none. With one bound an output
-    passes through softplus, and with none it is the action.
+    passes through softplus, and with none it is the action. `rough` says that an error of a few ulps next to a bound
+    is nothing to this world, as it would not be to one that takes log(1 - action).
     """
 
     size: int
     low: float | tuple[float, ...] = -1.0
     high: float | tuple[float, ...] = 1.0
     no_bound: float = 1e15
+    rough: bool = False
 
 
 class Outcome(NamedTuple):

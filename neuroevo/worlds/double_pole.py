@@ -55,7 +55,7 @@ class DoublePole(World):
         check_settings(self, "world")
         self.step_limit = self.step_limit or (SUCCESS_STEPS if self.velocities else DAMPING_STEPS)
         self.observation_size = 6 if self.velocities else 3
-        self.actions = Continuous(1, -self.force, self.force)
+        self.actions = Continuous(1, -self.force, self.force, rough=True)
         self._masses = torch.tensor([self.long_mass, self.short_mass])
         self._lengths = torch.tensor([self.long_half_length, self.short_half_length])
         self._moments = self._masses * self._lengths

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from neuroevo.controllers.actions import rough_tanh
 from neuroevo.engine.aliasing import Picks
 from neuroevo.engine.fused.program import UntraceableError
 from neuroevo.engine.fused.tracer import READS_A_VALUE, Tracer
@@ -27,6 +28,10 @@ class Guard(StandIns):
         if name in ESCAPES and self.tracer.traced(args[0]):
             raise UntraceableError(f"{name}, which copies a tensor's value into Python")
         self.picks.check_call(name, args, kwargs)
+        if func is rough_tanh and self.tracer.traced(args[0]):
+            result = args[0].to(torch.float32, copy=True)
+            self.tracer.bind(result, self.tracer.program.apply(name, self.tracer.ids(result, torch.float32)))
+            return result
         if name in ("__getitem__", "__setitem__"):
             index = args[1] if isinstance(args[1], tuple) else (args[1],)
             if any(map(self._is_traced_scalar, index)):

@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map
 from neuroevo.engine.agent import Agent, Moment
 from neuroevo.engine.fused.guard import Guard
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
+from neuroevo.engine.fused.saturation import roughen_hidden_tanh
 from neuroevo.engine.fused.tracer import TRACED_DTYPES, Tracer
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import flatten, unflatten
@@ -75,8 +76,14 @@ class _Phases:
         self.trace_step()
         self.program.begin_function("judge")
         self.trace_judge()
+        roughen_hidden_tanh(self.program, self.weights, self.shown())
         firsts = self.key, self.fresh, self.active, self.fault, self.verdict[0], self.moment[0]
         self.slots = Slots._make((0, len(self.genome), *map(int, firsts), self.program.slots))
+
+    def shown(self) -> Ids:
+        """The slots that are of interest outside the network: all of the moment but its memory, and the verdict."""
+        state, memory = (sum(x.numel() for x in tree_leaves(part)) for part in self.sample_moment[:2])
+        return np.concatenate([self.moment[:state], self.moment[state + memory :], self.verdict])
 
     def decode(self, codec: Quantised | Real) -> Ids:
         if isinstance(codec, Real):

@@ -19,6 +19,9 @@ UNROLLED_ELEMENTS = 12
 UNROLLED_PRODUCTS = 128
 """Larger operations become loops: unrolled ones compile slowly and overflow the instruction cache."""
 
+LONGEST_PLAIN_SUM, SUMMED_BLOCK = 256, 64
+"""A longer sum adds up blocks, and those in float64, so that its rounding error does not grow with its length."""
+
 
 class UntraceableError(Exception):
     """The code does something that cannot be compiled faithfully. The message names it."""
@@ -47,12 +50,21 @@ class Loop(NamedTuple):
     fold: str | None
 
 
+class Sweep(NamedTuple):
+    """`operation` on each row of `shape`, which reads the row of `source` and writes that of `target`."""
+
+    shape: tuple[int, ...]
+    operation: tuple[Any, ...]  # the name of a function of `sweeps`, then its fixed arguments
+    source: Strided
+    target: Strided
+
+
 class Store(NamedTuple):
     slot: int
     source: int
 
 
-Instruction = Assign | Loop | Store
+Instruction = Assign | Loop | Sweep | Store
 
 
 class Program:
@@ -98,9 +110,11 @@ class Program:
     def fold(self, combine: str, *factors: Ids) -> Ids:
         """Combine along the last axis. Two factors are multiplied first, which needs `combine="add"`."""
         shape = np.broadcast_shapes(*(np.shape(ids) for ids in factors))
-        term, later = ("copy", combine) if len(factors) == 1 else ("mul", "fma")
+        term, later = ("product", "fma") if len(factors) == 2 else ("term" if combine == "add" else "copy", combine)
         if not shape[-1]:
             raise UntraceableError("a reduction over no elements")
+        if combine == "add" and shape[-1] > LONGEST_PLAIN_SUM:
+            return self._sum_in_blocks(factors, shape[-1])
         if math.prod(shape) > UNROLLED_PRODUCTS:
             return self._loop(shape, (term,), factors, self.allocate(shape[:-1]), combine)
         rows = np.stack(np.broadcast_arrays(*factors), axis=-1).reshape(-1, shape[-1], len(factors)).tolist()
@@ -111,6 +125,21 @@ class Program:
                 total = self._assign((later,), (*element, total))
             totals.append(total)
         return np.array(totals, np.int64).reshape(shape[:-1])
+
+    def _sum_in_blocks(self, factors: tuple[Ids, ...], length: int) -> Ids:
+        whole = length - length % SUMMED_BLOCK
+        blocks = [ids[..., :whole].reshape(*ids.shape[:-1], -1, SUMMED_BLOCK) for ids in factors]
+        sums = [self.fold("add", *blocks)]
+        if whole < length:
+            sums.append(self.fold("add", *(ids[..., None, whole:] for ids in factors)))
+        return self.sweep(("total",), np.concatenate(sums, axis=-1), 1)[..., 0]
+
+    def sweep(self, operation: tuple[Any, ...], rows: Ids, written: int) -> Ids:
+        """`operation` along the last axis, where it writes `written` words."""
+        target = self.allocate((*rows.shape[:-1], written))
+        places = self._strided(rows, rows.shape), self._strided(target, target.shape)
+        self._instructions.append(Sweep(rows.shape, operation, *places))
+        return target
 
     def store(self, slots: Ids, ids: Ids) -> None:
         """Write `ids` to consecutive `slots`. The two must not overlap."""

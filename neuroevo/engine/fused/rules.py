@@ -33,6 +33,13 @@ class Call:
         named = dict(zip((argument.name for argument in self.func._schema.arguments), self.args, strict=False))
         return (named | self.kwargs).get(name)
 
+    def working_dtype(self) -> torch.dtype:
+        """What torch promotes the operands to. A comparison or an in-place operation then gives another dtype."""
+        dtype = torch.result_type(*self.args[:2]) if len(self.args) > 1 else self.args[0].dtype
+        if dtype not in (torch.float32, torch.int64, torch.int32, torch.bool):
+            raise UntraceableError(f"{self.name} in {dtype} (use float32, int64, int32 or bool)")
+        return dtype
+
 
 # The operation on floats, on integers and on truth values; None where there is none.
 ELEMENTWISE: dict[str, tuple[Any, Any, Any]] = {
@@ -42,13 +49,12 @@ ELEMENTWISE: dict[str, tuple[Any, Any, Any]] = {
     "maximum": ("maximum", "imaximum", "ior"),
     "minimum": ("minimum", "iminimum", "iand"),
     **{f"bitwise_{name}": (None, f"i{name}", f"i{name}") for name in ("and", "or", "xor")},
-    **dict.fromkeys(("__lshift__", "bitwise_left_shift"), (None, ("shift", "shl"), None)),
-    **dict.fromkeys(("__rshift__", "bitwise_right_shift"), (None, ("shift", "ashr"), None)),
+    **dict.fromkeys(("__lshift__", "bitwise_left_shift"), (None, "shift_left", None)),
+    **dict.fromkeys(("__rshift__", "bitwise_right_shift"), (None, "shift_right", None)),
     **{name: (name, "copy", None) for name in ("floor", "ceil", "trunc", "round")},
-    **{
-        name: (name, None, None)
-        for name in ("neg", "abs", "sqrt", "fmod", "copysign", "exp", "log", "sigmoid", "tanh", "sin", "cos", "atan2")
-    },
+    **{name: (name, None, None) for name in ("neg", "abs", "sqrt", "fmod", "copysign", "hypot", "pow")},
+    **{name: (name, None, None) for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "sigmoid", "tanh", "erf")},
+    **{name: (name, None, None) for name in ("sin", "cos", "atan2")},
 }
 COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 FOLDS = {"sum": "add", "prod": "mul", "amax": "maximum", "amin": "minimum", "any": "maximum", "all": "minimum"}
@@ -65,28 +71,50 @@ def _operation(call: Call, name: str) -> Any:
 
 def _elementwise(call: Call) -> Ids:
     program, operation = call.program, _operation(call, call.name)
+    call.working_dtype()
     operands = [call.ids(argument) for argument in call.args]
-    result = program.apply(operation, *operands)
-    if call.result.dtype == torch.int64:  # lanes hold 32 bits
-        if operation in ("iadd", "isub", "imul"):
-            call.tracer.faults.append(program.apply(("overflows", call.name), *operands))
-        elif operation == ("shift", "shl"):
-            restored = program.apply(("shift", "ashr"), result, operands[1])
-            call.tracer.faults.append(program.apply(("icompare", "!="), restored, operands[0]))
-    return result
+    if call.result.dtype == torch.int64 and operation in ("iadd", "isub", "imul", "shift_left"):  # lanes hold 32 bits
+        call.tracer.faults.append(program.apply(("overflows", operation), *operands))
+    return program.apply(operation, *operands)
+
+
+def _add(call: Call) -> Ids:
+    """Also `sub`. torch rounds x + alpha * y once."""
+    alpha = call.option("alpha")
+    if alpha in (None, 1):
+        return _elementwise(call)
+    call.working_dtype()
+    x, y = map(call.ids, call.args[:2])
+    return call.program.apply("fma", y, call.ids(alpha if call.name == "add" else -alpha), x)
+
+
+def _lerp(call: Call) -> Ids:
+    """From the nearer end, as in torch, so that a weight of 1 gives the end exactly."""
+    program, (start, end, weight) = call.program, map(call.ids, call.args)
+    early = program.apply(("compare", "<"), program.apply("abs", weight), call.ids(0.5))
+    share = program.apply("where", early, weight, program.apply("sub", weight, call.ids(1)))
+    return program.apply("fma", share, program.apply("sub", end, start), program.apply("where", early, start, end))
+
+
+def _add_product(call: Call) -> Ids:
+    program, (added, x, y) = call.program, map(call.ids, call.args)
+    value = call.option("value")
+    return program.apply("fma", x if value is None else program.apply("mul", call.ids(value), x), y, added)
 
 
 def _divide(call: Call) -> Ids:
+    call.working_dtype()
     program, (x, y) = call.program, map(call.ids, call.args)
     if not call.result.is_floating_point():
         call.tracer.faults.append(program.apply(("icompare", "=="), y, program.literal(0)))
+        call.tracer.faults.append(program.apply(("overflows", "idiv"), x, y))
         return program.apply("idiv", x, y)
     quotient = program.apply("div", x, y)
     return program.apply("trunc", quotient) if call.option("rounding_mode") else quotient
 
 
 def _compare(call: Call) -> Ids:
-    dtype = torch.result_type(*call.args)
+    dtype = call.working_dtype()
     operation = "compare" if dtype.is_floating_point else "icompare", COMPARISONS[call.name]
     truth = call.program.apply(operation, *(call.ids(argument, dtype) for argument in call.args))
     return call.program.apply("to_float", truth) if call.result.is_floating_point() else truth  # as in x.gt_(0)
@@ -97,16 +125,40 @@ def _where(call: Call) -> Ids:
     return call.program.apply("where", call.ids(condition, torch.bool), call.ids(x), call.ids(y))
 
 
-def _reduce(call: Call) -> Ids:
+def _rows(call: Call) -> Ids:
+    """The first argument, with the dimensions that are reduced made into one last axis."""
     ids, dims = call.ids(call.args[0]), call.option("dim")
+    if dims == [] and call.name in ("any", "all"):  # elsewhere, no dimensions means all of them
+        return ids[..., None]
     dims = [dims] if isinstance(dims, int) and ids.ndim else list(dims if dims and ids.ndim else range(ids.ndim))
     rows = np.moveaxis(ids, dims, range(-len(dims), 0))
-    rows = rows.reshape(*rows.shape[: rows.ndim - len(dims)], -1)
-    combine = _operation(call, FOLDS[call.name])
-    if combine in ("iadd", "imul") and call.args[0].dtype != torch.bool:
-        rough = call.program.fold(combine[1:], call.program.apply("to_float", rows))
-        call.tracer.faults.append(call.program.apply("too_wide", rough))
-    return call.program.fold(combine, rows)
+    return rows.reshape(*rows.shape[: rows.ndim - len(dims)], -1)
+
+
+def _reduce(call: Call) -> Ids:
+    program, rows, combine = call.program, _rows(call), _operation(call, FOLDS[call.name])
+    result = program.fold(combine, rows)
+    if combine in ("iadd", "imul") and call.result.dtype == torch.int64 and call.args[0].dtype != torch.bool:
+        estimate = program.fold(combine.removeprefix("i"), program.apply("to_float", rows))
+        call.tracer.faults.append(program.apply("wrapped", result, estimate))
+    return result
+
+
+def _variance(call: Call) -> Ids:
+    rows, correction = _rows(call), call.option("correction")
+    divisor = max(0, rows.shape[-1] - (1 if correction is None else correction))
+    return call.program.sweep(("variance", divisor, call.name == "std"), rows, 1)
+
+
+def _cumsum(call: Call) -> Ids:
+    program, rows = call.program, _rows(call)
+    if not call.result.ndim:
+        return rows
+    operation = "running_sum" if call.result.is_floating_point() else "running_integer_sum"
+    totals = program.sweep((operation,), rows, rows.shape[-1])
+    if call.result.dtype == torch.int64 and rows.shape[-1] > 1:
+        call.tracer.faults.append(program.apply(("overflows", "iadd"), totals[..., :-1], rows[..., 1:]))
+    return np.moveaxis(totals, -1, call.option("dim"))
 
 
 def _product(call: Call) -> Ids:
@@ -210,6 +262,11 @@ RULES: dict[str, Callable[[Call], Ids]] = {
     **dict.fromkeys(("cat", "stack", *REARRANGEMENTS), _rearrange),
     **dict.fromkeys(("_to_copy", "copy", "fill", "lift_fresh"), _convert),
     "zero": lambda call: call.ids(0),
+    **dict.fromkeys(("add", "sub"), _add),
+    **dict.fromkeys(("var", "std"), _variance),
+    "lerp": _lerp,
+    "addcmul": _add_product,
+    "cumsum": _cumsum,
     "div": _divide,
     "where": _where,
     "index": _index,
