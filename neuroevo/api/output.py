@@ -80,27 +80,42 @@ def play_into(
             _restore(folder, job, record)
             _tidy(folder)
             return progress
-        with deferred_signals() as signals:
+        try:
+            _play_to_the_end(folder, job, progress, watch, stopped)
+        except Exception:
+            if (folder / ASIDE).exists():
+                notices.warning(
+                    "The job's earlier results are kept; to go back to them, resume with its earlier tasks."
+                )
+            raise
+    return progress
 
-            def play_on(save: Callable[[Path, Progress], None], *watchers: Watcher | None) -> None:
-                for _ in _checkpoints(job, progress, watchers, lambda: signals.pending or stopped()):
-                    save(folder, progress)
-                    signals.pass_on()
-                    if signals.stop or stopped():
-                        raise Interrupted(folder, signals.stop or signal.SIGTERM)
 
-            if _is_behind(folder, record):  # the results stay as they are until the new ones are seen to agree
-                play_on(set_aside, watch)
-            _check_agreement(folder, record)
-            _save_start(folder, job, progress)
-            with closing(Board(folder, job)) as board:
-                if not record.finished:
-                    play_on(storage.save_checkpoint, board.update, watch)
-                _save_finished(folder, job, progress, board)
-            _tidy(folder)
+def _play_to_the_end(
+    folder: Path, job: Job, progress: Progress, watch: Watcher | None, stopped: Callable[[], bool]
+) -> None:
+    record = progress.record
+    with deferred_signals() as signals:
+
+        def play_on(save: Callable[[Path, Progress], None], *watchers: Watcher | None) -> None:
+            for _ in _checkpoints(job, progress, watchers, lambda: signals.pending or stopped()):
+                save(folder, progress)
+                signals.pass_on()
+                if signals.stop or stopped():
+                    raise Interrupted(folder, signals.stop or signal.SIGTERM)
+
+        if _is_behind(folder, record):  # the results stay as they are until the new ones are seen to agree
+            _save_if_extended(folder, job)
+            play_on(set_aside, watch)
+        _check_agreement(folder, record)
+        _save_start(folder, job, progress)
+        with closing(Board(folder, job)) as board:
+            if not record.finished:
+                play_on(storage.save_checkpoint, board.update, watch)
+            _save_finished(folder, job, progress, board)
+        _tidy(folder)
     if signals.stop:
         raise Interrupted(folder, signals.stop)
-    return progress
 
 
 def save_extension(folder: Path, job: Job) -> None:
@@ -108,7 +123,7 @@ def save_extension(folder: Path, job: Job) -> None:
     with _writing(folder), closing(job):
         progress = progress_in(folder, job)
         if _is_behind(folder, progress.record):
-            storage.save_settings(folder, job.settings)
+            _save_if_extended(folder, job)
         elif not progress.record.finished:
             _save_start(folder, job, progress)
 
@@ -147,6 +162,12 @@ def _is_behind(folder: Path, record: Record) -> bool:
     """Whether `record` has yet to reach the results in the folder, so that it is playing them again."""
     finished = last_finished(folder)
     return finished is not None and sum(s.done for s in record.stages) < sum(s.done for s in finished.stages)
+
+
+def _save_if_extended(folder: Path, job: Job) -> None:
+    finished = last_finished(folder)
+    if finished and job.lengths != [facts.length for facts in finished.tasks]:
+        storage.save_settings(folder, job.settings)
 
 
 def _check_agreement(folder: Path, record: Record) -> None:

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from neuroevo.cli.overrides import as_settings, options
 from neuroevo.core.errors import SettingError
+from neuroevo.core.pasting import pasteable
 from neuroevo.core.settings import flag, whole
 from neuroevo.papers.claims import FAILS, Claim
 from neuroevo.papers.reproduce import reproduce
@@ -26,7 +27,7 @@ def run(arguments: Sequence[str]) -> int:
         raise SettingError(f"{folder} already holds a report; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     _show(reproduce(folder, quick=quick, seed=seed, threads=threads))
-    print(f"Open {folder / 'report.html'}; the verdicts are also in claims.json beside it.")
+    print(f"Open {pasteable(folder / 'report.html')}; the verdicts are also in claims.json beside it.")
     return 0
 
 

@@ -3,7 +3,7 @@
 import functools
 import sys
 import traceback
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -24,7 +24,7 @@ from neuroevo.cli.main import show_notices
 from neuroevo.cli.overrides import parsed, quoted, with_own_groups
 from neuroevo.cli.report import ranking
 from neuroevo.cli.sweep_plan import PlannedJob, job_overrides, planned
-from neuroevo.cli.workers import Workers, stoppable_workers
+from neuroevo.cli.workers import Workers, end_if_orphaned, stoppable_workers
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.core.files import replacing
 from neuroevo.core.signals import Stopped, deferred_signals
@@ -106,7 +106,7 @@ def _claim_all(folder: Path, config: DictConfig, jobs: Sequence[PlannedJob]) -> 
         raise Stopped(signals.stop)
 
 
-def _save_extensions(makers: dict[Path, Callable[[], Job]]) -> None:
+def _save_extensions(makers: Mapping[Path, Callable[[], Job]]) -> None:
     """Before any is played, or a sweep that is stopped would resume with only its first jobs extended."""
     for folder, make_job in makers.items():
         with suppress(NeuroevoError):  # which playing the job meets again
@@ -127,6 +127,7 @@ def _run_job(import_folders: list[str], workers: Workers | None, task_config: Di
     if workers and workers.is_worker():
         with suppress(KeyboardInterrupt), workers.turn():  # raised, it would make joblib kill the other workers
             _play_noting_failure(folder, make_job, workers.stopped)
+        end_if_orphaned(workers)
     else:
         _play_noting_failure(folder, make_job)
 

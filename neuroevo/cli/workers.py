@@ -91,6 +91,12 @@ def stoppable_workers(count: int) -> Iterator[Workers]:
                 raise
 
 
+def end_if_orphaned(workers: Workers) -> None:
+    """Once the sweep has been killed, joblib's workers would wait minutes for another job."""
+    if not psutil.pid_exists(workers.sweep_pid):
+        os._exit(1)
+
+
 def ignore_stop_signals() -> None:
     """For joblib's workers between two jobs: if one of them dies, joblib kills the others before they can save."""
     for number in STOP_SIGNALS:

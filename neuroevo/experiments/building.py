@@ -9,7 +9,7 @@ from neuroevo.core.settings import whole
 from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import MAX_STEP_LIMIT, World
 from neuroevo.experiments import catalog, specs
-from neuroevo.experiments.cases import LENGTH_KEYS
+from neuroevo.experiments.record import LENGTH_KEYS
 from neuroevo.methods.base import Method
 from neuroevo.worlds.gym import environment_world, is_environment
 

@@ -11,7 +11,6 @@ from neuroevo.core.settings import check_settings, setting, whole
 from neuroevo.core.streams import Purpose
 from neuroevo.core.world import World
 from neuroevo.experiments import catalog
-from neuroevo.experiments.record import LENGTH_KEYS as LENGTH_KEYS
 from neuroevo.experiments.specs import check_keywords
 
 MAX_TASKS = 10_000

@@ -19,10 +19,10 @@ from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import build_world, build_worlds, check_defaults, world_factory
-from neuroevo.experiments.cases import LENGTH_KEYS, Case
+from neuroevo.experiments.cases import Case
 from neuroevo.experiments.controllers import build_controller, player_of
 from neuroevo.experiments.memory import check_memory
-from neuroevo.experiments.record import first_equal_tasks
+from neuroevo.experiments.record import LENGTH_KEYS, first_equal_tasks
 from neuroevo.experiments.warm_start import Start, first_weights, load_start
 from neuroevo.genomes.codecs import Genome
 from neuroevo.methods.base import Method, State, Task

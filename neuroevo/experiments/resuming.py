@@ -1,5 +1,6 @@
 """Going on from a stored job: what its settings may import, and where play starts."""
 
+import shlex
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -72,12 +73,15 @@ def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collecti
         if spec is not None and not (isinstance(spec, Mapping) and "_target_" in spec):
             raise storage.DamagedFileError(f"{folder / storage.CONFIG} is damaged: `{group}` has no _target_")
     built_in = {target for group in catalog.GROUPS for target in catalog.targets(group)}
-    for name in map(str, (*specs.values_under("_target_", settings), *specs.values_under("module", settings))):
-        if name not in built_in and not any(f"{name}.".startswith(f"{module}.") for module in trust):
-            module = name.partition(".")[0]
+    named = map(str, (*specs.values_under("_target_", settings), *specs.values_under("module", settings)))
+    own = [name for name in named if name not in built_in]
+    for name in own:
+        if not any(f"{name}.".startswith(f"{module}.") for module in trust):
+            modules = list(dict.fromkeys(each.partition(".")[0] for each in own))
+            listed = modules[0] if len(modules) == 1 else f"[{','.join(modules)}]"
             raise SettingError(
                 f"the job in {folder} uses {name}, which is not part of neuroevo, and importing it would run its code; "
-                f"if you trust that code, add trust={module}"
+                f"if you trust that code, add trust={shlex.quote(listed)}"
             )
 
 

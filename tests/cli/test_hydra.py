@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from folders import EVOLVE, ROOT, results
+from folders import EVOLVE, ROOT, results, stop_after
 
 pytestmark = pytest.mark.usefixtures("no_drawing")
 
@@ -149,3 +149,19 @@ def test_a_sweep_can_start_from_folders_with_commas_in_their_names(command):
     command("evolve", "-m", *TINY, "seed=1,2", "world.goal=3", "hydra.sweep.dir=a, b")
     command("evolve", "-m", *TINY, "start_from=a, b/seed=1,a, b/seed=2", "hydra.sweep.dir=next")
     assert sorted(Path(job["start_from"]).name for job in jobs("next").values()) == ["seed=1", "seed=2"]
+
+
+def test_the_hint_to_trust_names_all_modules_at_once(command):
+    Path("first_part.py").write_text("def fitness(outcome): return outcome.total_reward")
+    Path("second_part.py").write_text("def mutate(weights): return weights + 1")
+    own = "fitness._target_=first_part.fitness", "method.mutation_kind._target_=second_part.mutate"
+    command("evolve", *TINY, *own, "genome=real", "hydra.run.dir=job")
+    hint = command("evolve", "resume=job", status=2).partition(" add ")[2]
+    command("evolve", "resume=job", *shlex.split(hint))
+
+
+def test_a_job_that_cannot_be_started_from_yet_says_how_to_finish_it(command, monkeypatch):
+    stop_after(monkeypatch, 1)
+    command("evolve", "runs=1", "generations=1", "hydra.run.dir=my job", status=130)
+    hint = command("evolve", *TINY, "start_from=my job", status=2).partition("finish it with ")[2]
+    command("evolve", shlex.split(hint)[0])

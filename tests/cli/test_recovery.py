@@ -12,7 +12,7 @@ from folders import contents, files, logged, results, stop_after
 import neuroevo
 from neuroevo.experiments import storage
 
-quick = pytest.mark.usefixtures("no_drawing")
+pytestmark = pytest.mark.usefixtures("no_drawing")
 
 ONE_TASK = "runs=2", "generations=4", "case.tasks=[{goal:3}]"
 SWEEP = "-m", "seed=0,1", *ONE_TASK, "hydra.sweep.dir=sweep"
@@ -25,7 +25,6 @@ class Fragile(Corridor):
 """
 
 
-@quick
 def test_a_busy_job_of_a_sweep_is_left_untouched(command, monkeypatch):
     stop_after(monkeypatch, 2)
     command("evolve", *SWEEP, status=130)
@@ -37,7 +36,6 @@ def test_a_busy_job_of_a_sweep_is_left_untouched(command, monkeypatch):
     command("evolve", "resume=sweep")
 
 
-@quick
 def test_a_finished_job_does_not_stay_failed(command):
     command("evolve", *SWEEP)
     Path("sweep/seed=0/error.txt").write_text("another process is writing")
@@ -45,17 +43,6 @@ def test_a_finished_job_does_not_stay_failed(command):
     assert not Path("sweep/seed=0/error.txt").exists()
 
 
-def test_a_sweep_keeps_its_ranking_when_resumed_or_reported(command):
-    def ranking(output):
-        return output.splitlines()[:-1]
-
-    launched = ranking(command("evolve", "-m", "net=mlp,elman", *ONE_TASK, "rank_by=final", "hydra.sweep.dir=sweep"))
-    assert ranking(command("evolve", "resume=sweep")) == launched
-    assert ranking(command("report", "sweep")) == launched
-    assert ranking(command("report", "sweep", "rank_by=area")) != launched
-
-
-@quick
 def test_a_stopped_extension_is_unfinished_and_goes_on(command, monkeypatch):
     command("evolve", *ONE_TASK, "generations=9", "hydra.run.dir=whole")
     command("evolve", *ONE_TASK, "hydra.run.dir=job")
@@ -69,7 +56,6 @@ def test_a_stopped_extension_is_unfinished_and_goes_on(command, monkeypatch):
     assert contents("job") == contents("whole")
 
 
-@quick
 def test_a_stopped_extension_of_a_sweep_goes_on_in_all_its_jobs(command, monkeypatch):
     command("evolve", *SWEEP)
     stop_after(monkeypatch, 2, signal.SIGTERM)
@@ -89,7 +75,6 @@ def test_any_cut_off_file_of_a_finished_job_is_written_again(command):
         assert (job / name).stat().st_size > size * 0.9, name
 
 
-@quick
 def test_results_that_cannot_be_played_again_are_left_as_they_were(command, monkeypatch):
     command("evolve", *ONE_TASK, "hydra.run.dir=job")
     Path("job/checkpoint.npz").write_bytes(b"")
@@ -100,7 +85,6 @@ def test_results_that_cannot_be_played_again_are_left_as_they_were(command, monk
     assert files("job") == before
 
 
-@quick
 def test_a_damaged_job_costs_no_other_job_of_a_resumed_sweep(command, monkeypatch):
     stop_after(monkeypatch, 2)
     command("evolve", *SWEEP, status=130)
@@ -109,7 +93,6 @@ def test_a_damaged_job_costs_no_other_job_of_a_resumed_sweep(command, monkeypatc
     assert results("sweep/seed=0")
 
 
-@quick
 def test_an_added_task_that_fails_can_be_removed_or_replaced(command):
     Path("fragile.py").write_text(FRAGILE_WORLD)
     job = "world._target_=fragile.Fragile", *ONE_TASK
@@ -125,7 +108,6 @@ def test_an_added_task_that_fails_can_be_removed_or_replaced(command):
     assert contents("job") == contents("whole")
 
 
-@quick
 def test_an_extension_that_has_been_played_in_part_can_be_given_up(command, monkeypatch):
     command("evolve", *ONE_TASK, "hydra.run.dir=job")
     before = contents("job")
@@ -134,3 +116,12 @@ def test_an_extension_that_has_been_played_in_part_can_be_given_up(command, monk
     command("evolve", "resume=job", "generations=4")
     assert contents("job") == before
     assert neuroevo.load("job")
+
+
+def test_an_extension_is_remembered_while_a_damaged_job_is_played_again(command, monkeypatch):
+    command("evolve", *ONE_TASK, "hydra.run.dir=job")
+    Path("job/checkpoint.npz").unlink()
+    stop_after(monkeypatch, 2)
+    command("evolve", "resume=job", "generations=9", status=130)
+    command("evolve", "resume=job")
+    assert results("job")["evaluations"] == 2 * 9 * 50

@@ -86,3 +86,13 @@ def test_memory_grows_with_generations_only_by_the_curves():
 
     peak(10)
     assert peak(4000) - peak(1000) < 3000 * 100
+
+
+def test_a_sweep_keeps_its_ranking_when_resumed_or_reported(command):
+    def ranking(output):
+        return output.splitlines()[:-1]
+
+    launched = ranking(command("evolve", *SWEEP, "case.tasks=[{}]", "rank_by=final"))
+    assert ranking(command("evolve", "resume=sweep")) == launched
+    assert ranking(command("report", "sweep")) == launched
+    assert ranking(command("report", "sweep", "rank_by=area")) != launched
