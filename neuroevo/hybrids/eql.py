@@ -93,14 +93,14 @@ class EQL(LearningRule, Archiving, TabularMethod):
 
     def _record(self, block: Block, rows: slice, outcomes: Outcomes) -> None:
         """The last outcome of a generation is its winner's."""
-        curves, optimum = block.curves, block.task.optimum
+        curves, model = block.curves, block.task.model
         fitness, solved = outcomes.judged(block.task)
         curves["best_fitness"][:, rows] = fitness[..., -1]
         _record_means(curves, rows.start, fitness)
         found = {"solved": solved[..., -1]}
-        if optimum is not None and self.knows_optimal(block.task):
-            enough = optimum.total_reward - 1e-5 * max(1.0, abs(optimum.total_reward))
-            found["optimal"] = (outcomes.total_reward[..., -1] >= enough) & (outcomes.steps[..., -1] <= optimum.steps)
+        if model is not None and self.knows_optimal(block.task):
+            earns_enough = outcomes.total_reward[..., -1] >= model.enough_reward
+            found["optimal"] = earns_enough & (outcomes.steps[..., -1] <= model.optimum.steps)
         for name, flags in found.items():
             earlier = curves[name][:, max(rows.start - 1, 0), None]
             curves[name][:, rows] = np.logical_or.accumulate(flags, axis=1) | earlier

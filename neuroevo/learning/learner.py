@@ -27,7 +27,7 @@ class Lesson(NamedTuple):
     end_episode: int
     episode_limit: int
     step_limit: int
-    optimum: tuple[float, float]
+    target: tuple[float, float]
     outcomes: Outcomes  # (runs, episodes)
     first_optimal: np.ndarray
     curves: np.ndarray
@@ -40,7 +40,7 @@ def close_episode(
 ) -> None:
     note_outcome(lesson.outcomes, (run, episode - lesson.first_episode), outcome)
     values, first_optimal = lesson.values[run], lesson.first_optimal
-    if first_optimal[run] == NEVER and is_optimal(table, values, lesson.step_limit, lesson.optimum, stream):
+    if first_optimal[run] == NEVER and is_optimal(table, values, lesson.step_limit, lesson.target, stream):
         first_optimal[run] = episode
 
 
@@ -77,8 +77,10 @@ class SingleLearner(TabularMethod):
         return self.max_steps or task.world.step_limit
 
     def target(self, task: Task) -> tuple[float, float]:
-        """The optimum for `is_optimal`. Where it cannot be recognised, 0 steps, which fails at once."""
-        return task.optimum[:2] if task.optimum and self.knows_optimal(task) else (0.0, 0.0)
+        """The return and steps for `is_optimal`. Where the optimum cannot be recognised, 0 steps, which fails at once."""
+        if task.model is None or not self.knows_optimal(task):
+            return 0.0, 0.0
+        return task.model.enough_reward, task.model.optimum.steps
 
     def lesson(self, block: Block, first_episode: int, outcomes: Outcomes) -> Lesson:
         return Lesson(

@@ -11,6 +11,7 @@ from neuroevo.learning.settling import Effort, UnsettledError, may_earn_for_ever
 from neuroevo.learning.timed_plans import first_step_values, fits, timed_values
 from neuroevo.methods.base import Block, State, Task
 from neuroevo.methods.tables import TabularMethod, expected_outcomes, greedy_outcomes, table_of
+from neuroevo.worlds.optimum import reward_unit
 from neuroevo.worlds.table import Table, make_table
 
 MOST_STATES_TO_SWEEP = 100
@@ -60,8 +61,9 @@ class Planner(TabularMethod):
         row["best_fitness"] = row["mean_fitness"] = fitness
         row["left_out"] = ~(fitness > -np.inf)
         row["solved"] = greedy_outcomes(task, solutions, block.keys).judged(task)[1].any(axis=1)
-        if task.optimum and self.knows_optimal(task):
-            row["optimal"] = np.isclose(total_reward, task.optimum[0], 1e-6) & np.isclose(steps, task.optimum[1], 1e-6)
+        if task.model is not None and self.knows_optimal(task):
+            as_quick = np.isclose(steps, task.model.optimum.steps, 1e-6)
+            row["optimal"] = (total_reward >= task.model.enough_reward) & as_quick
 
     def _plan(self, task: Task, effort: Effort) -> np.ndarray:
         """(states, actions). Of a timed plan, the first step's values."""
@@ -108,7 +110,7 @@ def _earns_optimum(task: Task, values: np.ndarray) -> bool:
         total_reward, steps = (each[0] @ table.start_probabilities for each in outcomes[:2])
     else:
         total_reward, steps = expected_outcomes(table, values[None], limit)[:, 0]
-    enough = task.optimum.total_reward - 1e-6 - 1e-7 * abs(task.optimum.total_reward)
+    enough = task.optimum.total_reward - 1e-6 * reward_unit(table) - 1e-7 * abs(task.optimum.total_reward)
     as_quick = steps <= task.optimum.steps * (1 + 1e-5)
     return bool(total_reward >= enough and (as_quick or not fits(table, limit)))
 

@@ -43,9 +43,9 @@ def greedy_episode(
 
 
 @kernel
-def is_optimal(table: Table, values: np.ndarray, step_limit: int, optimum: tuple[float, float], stream: Stream) -> bool:
-    """On a deterministic table: whether the policy earns the optimal return in the optimal steps, over all starts."""
-    total_reward, spare_steps, before = 0.0, optimum[1] * (1 + 1e-5), 0.0
+def is_optimal(table: Table, values: np.ndarray, step_limit: int, target: tuple[float, float], stream: Stream) -> bool:
+    """On a deterministic table: whether the policy earns the `target` return in its steps, over all starts."""
+    total_reward, spare_steps, before = 0.0, target[1] * (1 + 1e-5), 0.0
     for index in range(len(table.starts)):
         chance, before = table.start_thresholds[index] - before, table.start_thresholds[index]
         if chance > 0:
@@ -54,7 +54,7 @@ def is_optimal(table: Table, values: np.ndarray, step_limit: int, optimum: tuple
             total_reward, spare_steps = total_reward + chance * reward, spare_steps - chance * steps
             if spare_steps < 0:
                 return False
-    return total_reward >= optimum[0] - 1e-5 * max(1.0, abs(optimum[0]))
+    return total_reward >= target[0]
 
 
 @kernel

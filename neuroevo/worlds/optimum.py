@@ -1,5 +1,6 @@
 """The best that any behaviour can do in a finite world within its step limit."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -29,6 +30,12 @@ class Decision(NamedTuple):
         return Decision(np.empty((states, actions), np.float32), np.zeros(states, np.int64))
 
 
+def reward_unit(table: Table) -> float:
+    """What tolerances for returns are measured in: 1, or the largest reward's size if all are smaller."""
+    largest = max(float(table.rewards.max()), -float(table.rewards.min()))
+    return largest if 0 < largest < 1 else 1.0
+
+
 def exact_optimum(table: Table, step_limit: int) -> Optimum:
     searchable = table.deterministic and len(table.starts) <= step_limit  # a start costs what a step does below
     found = _by_graph_search(table, step_limit) if searchable else None
@@ -36,7 +43,8 @@ def exact_optimum(table: Table, step_limit: int) -> Optimum:
     last_state = int(found[2, 0]) if found is not None and len(table.starts) == 1 else None
     weights = table.start_probabilities
     # The table's probabilities are float32, so later digits mean nothing.
-    return Optimum(round(float(returns @ weights), 6), round(float(steps @ weights), 6), last_state)
+    decimals = 6 - math.floor(math.log10(reward_unit(table)))
+    return Optimum(round(float(returns @ weights), decimals), round(float(steps @ weights), 6), last_state)
 
 
 def _by_graph_search(table: Table, step_limit: int) -> np.ndarray | None:
@@ -97,8 +105,9 @@ def backward_induction(table: Table, step_limit: int, decision: Decision) -> Ite
     It ends before `step_limit` if one more step changes nothing. The arrays that it yields are used again.
     """
     later, now = np.zeros((2, table.states, 2))
+    unit = reward_unit(table)
     for _ in range(step_limit):
-        change = _allow_one_more_step(table, later, now, decision)
+        change = _allow_one_more_step(table, later, now, decision, unit)
         yield now
         if change < SAME:
             return
@@ -106,8 +115,8 @@ def backward_induction(table: Table, step_limit: int, decision: Decision) -> Ite
 
 
 @kernel
-def _allow_one_more_step(table: Table, later: np.ndarray, now: np.ndarray, decision: Decision) -> float:
-    """Returns the largest change from `later` to `now`."""
+def _allow_one_more_step(table: Table, later: np.ndarray, now: np.ndarray, decision: Decision, unit: float) -> float:
+    """Returns the largest change from `later` to `now`, of steps or of returns in that `unit`."""
     states, actions, outcomes = table.successors.shape
     change = 0.0
     for state in range(states):
@@ -128,5 +137,5 @@ def _allow_one_more_step(table: Table, later: np.ndarray, now: np.ndarray, decis
                 best_reward, best_steps = total_reward / mass, 1.0 + steps / mass
                 decision.policy[state] = action
         now[state, 0], now[state, 1] = best_reward, best_steps
-        change = max(change, abs(best_reward - later[state, 0]), abs(best_steps - later[state, 1]))
+        change = max(change, abs(best_reward - later[state, 0]) / unit, abs(best_steps - later[state, 1]))
     return change

@@ -10,7 +10,7 @@ from torch import Tensor
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import one_of
 from neuroevo.core.world import Discrete, Outcome, World
-from neuroevo.worlds.optimum import Optimum, exact_optimum
+from neuroevo.worlds.optimum import Optimum, exact_optimum, reward_unit
 from neuroevo.worlds.table import Table
 
 observation_kind = one_of("binary", "one_hot", "walls")
@@ -90,3 +90,9 @@ class TabularWorld(World):
     @functools.cached_property
     def optimum(self) -> Optimum:
         return exact_optimum(self.table, self.step_limit)
+
+    @functools.cached_property
+    def enough_reward(self) -> float:
+        """The least return that counts as optimal, allowing for rounding."""
+        best = self.optimum.total_reward
+        return best - 1e-5 * max(reward_unit(self.table), abs(best))

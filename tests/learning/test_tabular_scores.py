@@ -58,3 +58,9 @@ def test_a_million_small_rewards_add_up_to_six_digits(method):
     record = played(world=world, method=method, runs=1, generations=1, episodes=1)
     totals = record.tasks[0].optimal_return, *measured(record)["best_return"], record.stages[0].played["mean_fitness"]
     assert np.hstack([np.ravel(each) for each in totals]) == pytest.approx(100_000, abs=0.05)
+
+
+def test_a_poor_policy_is_not_optimal_for_its_rewards_being_small():
+    world = TabularWorld(make_table([[0, 0]], [[1e-7, 3e-7]], True, 0), step_limit=1)
+    stage = played(world=world, method={"name": "q_learning", "epsilon": 0}, runs=20, episodes=1).stages[0]
+    assert (stage.played["optimal"][:, 0] == (stage.scores[1] > 2e-7)).all() and not stage.played["optimal"].all()

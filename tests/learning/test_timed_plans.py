@@ -5,6 +5,7 @@ from playing import measured, played
 
 import neuroevo
 from neuroevo.core.errors import SettingError
+from neuroevo.experiments.job import Job
 from neuroevo.reporting.playback import episode_of
 from neuroevo.worlds.table import make_table
 from neuroevo.worlds.tabular import TabularWorld
@@ -77,3 +78,12 @@ def test_a_timed_plan_that_is_too_large_is_refused():
     table = make_table(np.zeros((1000, 2)), [1, 3], [False, True], 0)
     with pytest.raises(SettingError, match=r"120,000,000 values.*objective=discounted"):
         played(method="value_iteration", world=TabularWorld(table, step_limit=600), runs=100)
+
+
+@both_planners
+def test_the_optimum_and_the_plan_do_not_depend_on_the_unit_of_reward(method):
+    lake = Job(world=LAKE).worlds[0]
+    tiny = TabularWorld(lake.table._replace(rewards=lake.table.rewards * np.float32(1e-9)), step_limit=100)
+    record = played(method=method, world=tiny)
+    found = record.tasks[0].optimal_return, *measured(record)["best_return"]
+    assert np.multiply(found, 1e9) == pytest.approx(0.744190, abs=1e-5)
