@@ -18,18 +18,19 @@ if TYPE_CHECKING:
 STEP_BUDGET = 3_000_000
 """The most steps that a default job should take where each is a Python call."""
 
-EXAM_EPISODES = (10, 100)
-"""Gymnasium's thresholds are means over 100 episodes. The short exam first turns most lucky winners away cheaply."""
+SHORT_EXAM, FULL_EXAM = 10, 100
+"""Gymnasium's thresholds are means over 100 episodes. The short exam first turns most lucky winners away, except
+with a vector form, which plays 100 about as fast as 10."""
 
 
 def _solved(outcome: Outcome, threshold: float | None) -> Tensor | None:
     return None if threshold is None else outcome.total_reward >= threshold
 
 
-def _exams(world: World, threshold: float | None) -> list[Exam]:
+def _exams(world: World, threshold: float | None, lengths: tuple[int, ...]) -> list[Exam]:
     if threshold is None or not world.is_noisy_over(1):
         return []
-    return [Exam(world, episodes, threshold) for episodes in EXAM_EPISODES]
+    return [Exam(world, episodes, threshold) for episodes in lengths]
 
 
 class GymWorld(World):
@@ -54,7 +55,7 @@ class GymWorld(World):
         return _solved(outcome, self.threshold)
 
     def exams(self) -> list[Exam]:
-        return _exams(self, self.threshold)
+        return _exams(self, self.threshold, (FULL_EXAM,) if self.has_vector_form else (SHORT_EXAM, FULL_EXAM))
 
     def render(self, state: Tensor) -> np.ndarray | None:
         return getattr(state, "picture", None)
@@ -101,7 +102,7 @@ class GymTable(TabularWorld):
         return _solved(outcome, self.threshold)
 
     def exams(self) -> list[Exam]:
-        return _exams(self, self.threshold)
+        return _exams(self, self.threshold, (SHORT_EXAM, FULL_EXAM))
 
     @functools.cached_property
     def without_exams(self) -> "GymTable":
