@@ -29,7 +29,7 @@ def upgraded_settings(settings: Mapping[str, Any], stored_format: int) -> dict[s
         settings["genome"] = settings["genome"] | {"start": "random", "evolve_frozen": own_net}
         for group, of_name in IN_FORMAT_1.items():
             name = catalog.targets(group).get(settings[group].get("_target_"), "")
-            implied = {key: value for key, value in of_name.get(name, {}).items() if key in catalog.spec(group, name)}
+            implied = of_name.get(name, {})
             settings[group] = settings[group] | {key: implied[key] for key in implied if key not in settings[group]}
         if all("near_misses" in task for task in settings["case"]["tasks"]):  # the world's would now be refused as idle
             settings["world"].pop("near_misses", None)
