@@ -77,7 +77,7 @@ class SingleLearner(TabularMethod):
         return self.max_steps or task.world.step_limit
 
     def target(self, task: Task) -> tuple[float, float]:
-        """The return and steps for `is_optimal`. Where the optimum cannot be recognised, 0 steps, which fails at once."""
+        """The return and steps for `is_optimal`; 0 steps, which fails at once, if the optimum cannot be recognised."""
         if task.model is None or not self.knows_optimal(task):
             return 0.0, 0.0
         return task.model.enough_reward, task.model.optimum.steps
