@@ -2,31 +2,41 @@
 
 import json
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from neuroevo.core.archives import check_torch_file
 from neuroevo.experiments import storage
 from neuroevo.experiments.past import last_finished
 
 PNG_ENDING = b"IEND\xaeB`\x82"
-_IS_WHOLE = {
-    storage.RESULTS: lambda path: isinstance(json.loads(path.read_bytes()), dict),
-    storage.BEST: zipfile.is_zipfile,  # a zip's index is at its end; to load the file would unpickle it
-    storage.FIGURE: lambda path: path.read_bytes().endswith(PNG_ENDING),
+
+
+def _check_figure(path: Path) -> None:
+    if not path.read_bytes().endswith(PNG_ENDING):
+        raise ValueError("the picture is cut off")
+
+
+_CHECKS: dict[str, Callable[[Path], object]] = {
+    storage.RESULTS: lambda path: json.loads(path.read_bytes()),
+    storage.BEST: check_torch_file,
+    storage.FIGURE: _check_figure,
 }
 
 
 def lost_results(folder: Path) -> list[str]:
     """The names of those files of a finished job that are made from its record, and are not whole."""
-    lost = [name for name in _IS_WHOLE if not _is_whole(folder / name)]
+    lost = [name for name in _CHECKS if not _is_whole(folder / name)]
     return lost + [storage.CONFIG] * (recovered_settings(folder) is not None)
 
 
 def _is_whole(path: Path) -> bool:
     try:
-        return path.is_file() and _IS_WHOLE[path.name](path)
-    except ValueError:
+        _CHECKS[path.name](path)
+    except (FileNotFoundError, ValueError, zipfile.BadZipFile):
         return False
+    return True
 
 
 def recovered_settings(folder: Path) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ from typing import Any
 from neuroevo.core.errors import SettingError
 from neuroevo.experiments import storage
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.record import LENGTH_KEYS, Record
+from neuroevo.experiments.record import LENGTH_KEYS, Record, same_settings
 
 MAY_CHANGE = ("engine", "device", "case", *LENGTH_KEYS)
 
@@ -46,14 +46,14 @@ def _objection(job: Job, stored: Mapping[str, Any], tasks_begun: int | None) -> 
     moves = "path" if hasattr(job.worlds[0], "digest") else None
     old, new = (dict(_flat({k: v for k, v in each.items() if k not in MAY_CHANGE}, moves)) for each in (stored, now))
     for name in sorted(old.keys() | new.keys(), key=lambda name: (not name.endswith("_target_"), name)):
-        if old.get(name) != new.get(name):
+        if not same_settings(old.get(name), new.get(name)):
             return (
                 f"{name.removesuffix('._target_')} was {old.get(name)} and cannot become {new.get(name)} in a job that "
                 "has begun; leave it out, or start a new job, with start_from=DIR to keep what was learned"
             )
     unit, old_tasks, new_tasks = job.method.unit, stored["case"]["tasks"][:tasks_begun], now["case"]["tasks"]
     as_played = [[dict(_flat(task, moves)) | {unit: None} for task in tasks] for tasks in (old_tasks, new_tasks)]
-    if as_played[1][: len(old_tasks)] != as_played[0]:
+    if not same_settings(as_played[1][: len(old_tasks)], as_played[0]):
         return f"case.tasks must start with the job's own {old_tasks}; new tasks can only follow them"
     for task, length in zip(old_tasks, job.lengths, strict=False):
         was = task.get(unit, stored.get(unit, length))
@@ -67,7 +67,7 @@ def _objection(job: Job, stored: Mapping[str, Any], tasks_begun: int | None) -> 
 
 def _flat(settings: Any, skipped: str | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
     if not isinstance(settings, Mapping):
-        yield prefix.rstrip("."), "NaN" if settings != settings else settings  # which would differ from itself
+        yield prefix.rstrip("."), settings
         return
     for key, value in settings.items():
         if key != skipped:

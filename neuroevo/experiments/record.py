@@ -118,6 +118,15 @@ def stage_order(tasks: int, seeded: bool = False) -> Iterator[tuple[int, str]]:
             yield task, CONTINUAL
 
 
+def same_settings(one: Any, other: Any) -> bool:
+    """Whether two pieces of plain data are equal, where NaN equals NaN."""
+    if isinstance(one, Mapping) and isinstance(other, Mapping):
+        return one.keys() == other.keys() and all(same_settings(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same_settings, one, other))
+    return one == other or (one != one and other != other)
+
+
 def first_equal_tasks(tasks: Sequence[Mapping[str, Any]], world: Mapping[str, Any]) -> list[int]:
     """For each of the stored tasks, the index of the first that leaves the `world`'s settings the same."""
     firsts: dict[str, int] = {}

@@ -15,7 +15,7 @@ from neuroevo.experiments.job import Job
 from neuroevo.experiments.past import check_past, has_finished, last_finished, objection_to
 from neuroevo.experiments.probes import alike, probes
 from neuroevo.experiments.protocol import task_facts
-from neuroevo.experiments.record import Progress, Record
+from neuroevo.experiments.record import Progress, Record, same_settings
 from neuroevo.experiments.seeding import first_progress
 from neuroevo.experiments.table_rows import check_rows
 from neuroevo.experiments.warm_start import Start
@@ -111,7 +111,8 @@ def progress_in(folder: Path, job: Job) -> Progress:
     record = progress.record
     check_worlds(record, job)
     check_rows(job, progress)
-    if [facts.length for facts in record.tasks] == job.lengths and record.settings["case"] == job.settings["case"]:
+    same_lengths = [facts.length for facts in record.tasks] == job.lengths
+    if same_lengths and same_settings(record.settings["case"], job.settings["case"]):
         return progress
     if record.finished:
         record.finished = False  # so that this checkpoint holds the curves and solutions too

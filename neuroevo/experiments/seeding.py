@@ -10,7 +10,7 @@ from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import specs, storage, warm_start
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress
-from neuroevo.experiments.record import Progress
+from neuroevo.experiments.record import Progress, same_settings
 from neuroevo.experiments.table_rows import row_states
 from neuroevo.genomes.codecs import CODEC_SETTINGS
 from neuroevo.genomes.weights import check_length
@@ -65,7 +65,7 @@ def _saved_state(job: Job) -> State:
     if state.keys() != wanted.keys():
         method = specs.short_name("method", settings["method"])
         raise SettingError(f"start_from holds what method={method} learned, which {job.method.name} cannot use")
-    same_tasks = all(settings[key] == job.settings[key] for key in ("world", "case"))
+    same_tasks = all(same_settings(settings[key], job.settings[key]) for key in ("world", "case"))
     if row_states(job) and not job.start.row_states() and not same_tasks:
         raise SettingError(
             f"the job in {folder} has not stored which state each row of its tables stands for; if it played this "
@@ -92,7 +92,7 @@ def _check_frozen(folder: Path, job: Job) -> None:
     ours = {} if job.controller is None else job.controller.state_dict()
     theirs = earlier.kept(warm_start.WEIGHTS)
     for name in earlier.kept(warm_start.FROZEN):
-        if name not in ours or not np.array_equal(theirs[name], ours[name].numpy()):
+        if name not in ours or not np.array_equal(theirs[name], ours[name].numpy(), equal_nan=True):
             raise SettingError(
                 f"the job in {folder} was evolved with other values in the frozen {name}; pass the network that it had"
             )

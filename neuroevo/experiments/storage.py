@@ -1,12 +1,8 @@
 """The files of an output folder. They hold JSON, YAML and plain arrays, so opening them runs no code."""
 
 import dataclasses
-import errno
 import json
-import struct
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import yaml
 
+from neuroevo.core.archives import Archive, checked_zip, write_archive
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.core.files import replacing
 from neuroevo.experiments.measures import summary
@@ -35,12 +32,7 @@ FILES = (CONFIG, RESULTS, CURVES, SOLUTIONS, CHECKPOINT, START, BEST, FIGURE, FA
 
 Arrays = Mapping[str, np.ndarray]
 _OF_A_FINISHED_STAGE = ("solutions", "scores", "retained", "zero_shot", "after_leaving")
-_SIGNS_OF_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError),
-    *(NotImplementedError, RuntimeError),  # zipfile's, for a header that names an unknown version or a password
-    *(SyntaxError, tokenize.TokenError, OverflowError),  # NumPy's, for an array's header
-    *(yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError),
-)
+_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, yaml.YAMLError, EOFError, ValueError, LookupError, TypeError, AttributeError)
 
 
 class DamagedFileError(NeuroevoError):
@@ -130,13 +122,17 @@ def load_record(folder: Path) -> Record:
     if not (folder / CHECKPOINT).is_file():
         raise SettingError(f"{folder} holds no results and no checkpoint; name the output folder of one job")
     with _arrays(folder / CHECKPOINT) as arrays:
-        return _record(arrays, arrays)
+        return _with_solutions(_with_curves(arrays), arrays)
 
 
 def load_results(folder: Path) -> Record:
     """The job as it was when it last finished."""
-    with _arrays(folder / CURVES) as curves, _arrays(folder / SOLUTIONS) as solutions:
-        return _record(curves, solutions)
+    with _arrays(folder / CURVES) as curves:
+        record = _with_curves(curves)
+    with _arrays(folder / SOLUTIONS) as solutions:
+        if _header(solutions)["stages"] != [_stage_header(stage) for stage in record.stages]:
+            raise DamagedFileError(f"{folder / SOLUTIONS} does not belong with {CURVES}; restore both from one copy")
+        return _with_solutions(record, solutions)
 
 
 def load_outline(path: Path) -> Record | None:
@@ -149,7 +145,7 @@ def load_outline(path: Path) -> Record | None:
 def contradicts(folder: Path, record: Record) -> bool:
     """Whether the folder's finished results differ from `record`, as far as both go and one file can be read."""
     with suppress(SettingError, DamagedFileError), _arrays(folder / CURVES) as curves:
-        pairs = zip(_record(curves, {}).stages, record.stages, strict=False)
+        pairs = zip(_with_curves(curves).stages, record.stages, strict=False)
         shared = ((old.curves[:, : new.done], new.curves[:, : old.done]) for old, new in pairs)
         return not all(np.array_equal(old["mean_fitness"], new["mean_fitness"], equal_nan=True) for old, new in shared)
     with suppress(SettingError, DamagedFileError), _arrays(folder / SOLUTIONS) as solutions:
@@ -167,7 +163,7 @@ def load_progress(folder: Path) -> Progress:
             {key.partition("/")[2]: arrays[key] for key in arrays if key.startswith(f"{part}/")} or None
             for part in ("state", "carried")
         )
-        record = load_results(folder) if _header(arrays)["finished"] else _record(arrays, arrays)
+        record = load_results(folder) if _header(arrays)["finished"] else _with_solutions(_with_curves(arrays), arrays)
     return Progress(record, state, carried)
 
 
@@ -190,19 +186,17 @@ def _write_arrays(file: BinaryIO, record: Record, arrays: Iterator[tuple[str, np
     header = vars(record) | {
         "format": FORMAT,
         "tasks": [dataclasses.asdict(facts) for facts in record.tasks],
-        "stages": [
-            {key: getattr(stage, key) for key in ("task", "condition", "done", "checks")} for stage in record.stages
-        ],
+        "stages": [_stage_header(stage) for stage in record.stages],
     }
     _write_archive(file, header, arrays)
 
 
+def _stage_header(stage: Stage) -> dict[str, Any]:
+    return {key: getattr(stage, key) for key in ("task", "condition", "done", "checks")}
+
+
 def _write_archive(file: BinaryIO, header: Mapping[str, Any], arrays: Iterable[tuple[str, np.ndarray]]) -> None:
-    """As np.savez does, but each curve is made contiguous only for as long as it is being written."""
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, array in (("header", np.frombuffer(json.dumps(header).encode(), np.uint8)), *arrays):
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                np.save(entry, np.asarray(array, order="C"), allow_pickle=False)
+    write_archive(file, [("header", np.frombuffer(json.dumps(header).encode(), np.uint8)), *arrays])
 
 
 def _header(arrays: Arrays) -> dict[str, Any]:
@@ -217,21 +211,27 @@ def _outline(arrays: Arrays) -> Record:
     return Record(settings=settings, tasks=tasks, stages=stages, **header)
 
 
-def _record(curves: Arrays, solutions: Arrays) -> Record:
-    record, stored_format = _outline(curves), _header(curves)["format"]
+def _with_curves(arrays: Arrays) -> Record:
+    record, names = _outline(arrays), stored_curves(_header(arrays)["format"])
     for stage in record.stages:
         stage.curves = blank_curves(record.runs, record.tasks[stage.task].length)
-        for name in stored_curves(stored_format):
-            stage.played[name] = curves[f"{_prefix(stage)}/{name}"]
+        for name in names:
+            stage.played[name] = arrays[f"{_prefix(stage)}/{name}"]
+    return record
+
+
+def _with_solutions(record: Record, arrays: Arrays) -> Record:
+    for stage in record.stages:
         for name in _OF_A_FINISHED_STAGE:
-            setattr(stage, name, solutions.get(f"{_prefix(stage)}/{name}"))
-    upgrade_record(record, stored_format)
+            setattr(stage, name, arrays.get(f"{_prefix(stage)}/{name}"))
+    upgrade_record(record, _header(arrays)["format"])
     return record
 
 
 @contextmanager
 def _arrays(path: Path) -> Iterator[Arrays]:
-    with _reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+    with _reading(path), checked_zip(path) as entries:
+        arrays = Archive(entries)
         _check_format(path, _header(arrays)["format"])
         yield arrays
 
@@ -244,10 +244,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise
     except FileNotFoundError as error:
         raise SettingError(f"{path} is missing; name the output folder of one job, with all its files") from error
-    except (OSError, *_SIGNS_OF_DAMAGE) as error:
-        # A damaged offset makes zipfile seek before the file's start, and a damaged method makes it unpack rubbish.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise
+    except _SIGNS_OF_DAMAGE as error:
         raise DamagedFileError(f"{path} is cut off or damaged; restore it from a copy, or run the job again") from error
 
 

@@ -1,6 +1,7 @@
 """Reads a file of weights into a module. Nothing in the file is run."""
 
 import pickle
+import tokenize
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,11 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from neuroevo.core.archives import Archive, check_torch_file, checked_zip
 from neuroevo.core.errors import SettingError
 from neuroevo.genomes.weights import count_weights, load_weights
 
 WRAPPERS = ("module.", "_orig_mod.")
 """What DataParallel and torch.compile put before every name."""
+
+_SIGNS_OF_DAMAGE = (
+    *(pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, EOFError, ValueError, LookupError, TypeError),
+    *(SyntaxError, tokenize.TokenError),  # NumPy's, for the header of an .npy file
+)
 
 
 def load_weight_file(module: nn.Module, path: Path) -> None:
@@ -31,10 +38,13 @@ def _read(path: Path) -> Any:
         if path.suffix.lower() == ".npy":
             return torch.from_numpy(np.load(path, allow_pickle=False))
         if path.suffix.lower() == ".npz":
-            with np.load(path, allow_pickle=False) as arrays:
-                return {name: torch.from_numpy(arrays[name]) for name in arrays}
+            with checked_zip(path) as entries:
+                return {name: torch.from_numpy(array) for name, array in Archive(entries).items()}
+        with path.open("rb") as file:
+            if file.read(2) == b"PK":  # torch's older format is no zip file
+                check_torch_file(path)
         return torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, EOFError, ValueError, LookupError, TypeError):
+    except _SIGNS_OF_DAMAGE:
         raise SettingError(
             f"{path} is no file of plain weights: it is damaged, or holds objects such as a whole module; "
             "write it with torch.save(net.state_dict(), path)"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from neuroevo.core.archives import Archive, checked_zip
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import check_settings, file_name, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT
@@ -56,9 +57,9 @@ class ArrayWorld(TabularWorld):
 
 def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with checked_zip(path) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
-        with np.load(path, allow_pickle=False) as arrays:
+            arrays = Archive(archive)
             names = {name.upper(): name for name in arrays}
             found = (arrays[names["P"]], arrays[names["R"]]) if size <= MAX_BYTES else None
     except KeyError:
