@@ -1,10 +1,12 @@
 """A controller in a world: the closed loop for one individual, which every engine runs in its own way."""
 
+import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map
@@ -12,14 +14,18 @@ from torch.utils._pytree import tree_leaves, tree_map
 from neuroevo.controllers.actions import has_spare_codes, output_size, to_action
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Outcome, State, World
+from neuroevo.engine.hidden.audit import Hidden, audit
+from neuroevo.engine.hidden.reach import NETWORK_ENTRIES, WORLD_ENTRIES, Reach
 from neuroevo.engine.noise import step_noise
-from neuroevo.engine.purity import attributes_of, python_state
+from neuroevo.engine.parameters.holding import Holder, Weights
+from neuroevo.engine.parameters.trial import check_follows_weights
 from neuroevo.engine.states import arranged_like, choose
 from neuroevo.engine.summation import PLAINLY_SUMMED_TERMS, compensated_add
 from neuroevo.genomes.weights import count_weights, unflatten
 
 Fitness = Callable[[Outcome], Tensor]
-Weights = dict[str, Tensor]
+
+AUDITED_STEPS = 8
 
 
 class Moment(NamedTuple):
@@ -37,38 +43,60 @@ class Agent:
     def __init__(self, controller: nn.Module, world: World, fitness: Fitness | None = None) -> None:
         self.controller, self.world, self.fitness = controller, world, fitness or world.fitness
         self.genes = count_weights(controller)
-        names = {parameter: name for name, parameter in controller.named_parameters()}
-        self._places: list[tuple[Any, str, str, Tensor]] = [
-            (module._parameters, key, names[parameter], parameter)
-            for module in controller.modules()
-            for key, parameter in module._parameters.items()
-            if parameter is not None
-        ]
         self.recurrent = hasattr(controller, "initial_memory")
-        arguments = inspect.signature(controller.forward).parameters.values()
-        if not self.recurrent and sum(a.default is a.empty and a.kind < a.VAR_POSITIONAL for a in arguments) > 1:
-            raise SettingError(f"{type(controller).__name__}.forward takes a memory, so it needs initial_memory()")
+        if not self.recurrent and _needed_arguments(controller.forward) > 1:
+            kept = ", marked with @torch.jit.export" * isinstance(controller, torch.jit.ScriptModule)
+            raise SettingError(
+                f"{type(controller).__name__}.forward takes a memory, so it needs initial_memory(){kept}"
+            )
         if not self.genes:
             raise SettingError(f"{type(controller).__name__} has no parameters to evolve")
 
-    def python_state(self) -> list[Any]:
-        return python_state(self.controller, self.world, self.fitness)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What has been found out about the code holds for this process's objects alone."""
+        return Agent, (self.controller, self.world, self.fitness)
+
+    @functools.cached_property
+    def _holder(self) -> Holder:
+        return Holder(self.controller)
+
+    @functools.cached_property
+    def reach(self) -> Reach:
+        """All that the user's code in an episode can get at."""
+        roots = {"world": self.world, "net": self.controller, "fitness": self.fitness}
+        return Reach(roots, WORLD_ENTRIES | NETWORK_ENTRIES)
+
+    @functools.cached_property
+    def hidden(self) -> Hidden:
+        """What that code does outside its arguments. Raises `SettingError` if no engine could make it repeat."""
+        return audit(self.reach, self._audited_episode)
+
+    def _audited_episode(self) -> Iterator[Any]:
+        generator = np.random.default_rng(0)
+        weights = torch.from_numpy(generator.uniform(-1, 1, self.genes) / self.genes**0.25).float()
+        if type(self.world).reset is World.reset:  # it steps by itself, as Gymnasium's do
+            seen, one = torch.zeros(self.world.observation_size), torch.ones(())
+            yield self._first_action(unflatten(self.controller, weights))
+            yield self.judge(Moment(seen, (), one, one.long(), one.bool()))
+            return
+        noise = torch.from_numpy(generator.uniform(0.01, 0.99, self.world.reset_noise)).float()
+        for moment in itertools.islice(self.episode(weights, noise, 0), AUDITED_STEPS + 1):
+            yield moment
+        yield self.judge(moment)
 
     def try_out(self) -> None:
-        """Acts once, so that a network that cannot work is refused before any work."""
-        weights, before = unflatten(self.controller, torch.zeros(self.genes)), attributes_of(self.controller)
+        """Acts a few times, so that a network that cannot work is refused before any work."""
         try:
-            with torch.no_grad():
-                self.act(weights, torch.zeros(self.world.observation_size), self.initial_memory(weights))
+            check_follows_weights(self.controller, self._first_action)
+        except SettingError:
+            raise
         except (RuntimeError, ValueError) as error:
             raise SettingError(
                 f"the network cannot take this world's {self.world.observation_size} observations: {error}"
             ) from error
-        if attributes_of(self.controller) != before:
-            raise SettingError(
-                f"{type(self.controller).__name__} changes its own attributes as it acts, which would leak between "
-                "episodes; give it initial_memory(), and forward(observation, memory) -> (output, memory)"
-            )
+
+    def _first_action(self, weights: Weights) -> tuple[Tensor, Any]:
+        return self.act(weights, torch.zeros(self.world.observation_size), self.initial_memory(weights))
 
     def start(self, weights: Weights, noise: Tensor) -> Moment:
         state = tree_map(torch.as_tensor, self.world.reset(noise))
@@ -79,27 +107,18 @@ class Agent:
     def initial_memory(self, weights: Weights) -> Any:
         if not self.recurrent:
             return ()
-        with self._holding(weights):
+        with self._holder.holding(weights):
             memory = self.controller.initial_memory()  # type: ignore[operator]
+        memory = self._holder.substituted(memory, weights)
         if any(leaf is None for leaf in tree_leaves(memory)):
             raise SettingError("initial_memory() must return tensors, such as torch.zeros(size), and not None")
         return tree_map(torch.as_tensor, memory)
 
-    @contextmanager
-    def _holding(self, weights: Weights) -> Iterator[None]:
-        """Puts `weights` in the place of the module's parameters, so only one thread may be here at a time."""
-        for held, key, name, _ in self._places:
-            held[key] = weights[name]
-        try:
-            yield
-        finally:
-            for held, key, _, parameter in self._places:
-                held[key] = parameter
-
     def act(self, weights: Weights, observation: Tensor, memory: Any) -> tuple[Tensor, Any]:
         """The action and the next memory."""
-        with self._holding(weights):
-            output, memory = self._forward(observation, memory)
+        with self._holder.holding(weights):
+            result = self._forward(observation, memory)
+        output, memory = self._holder.substituted(result, weights)
         needed = output_size(self.world.actions)
         if output.numel() != needed:
             raise SettingError(f"the network gives {output.numel()} outputs, but this world needs {needed}")
@@ -107,10 +126,7 @@ class Agent:
 
     def _forward(self, observation: Tensor, memory: Any) -> tuple[Tensor, Any]:
         name = type(self.controller).__name__
-        if not self.recurrent:
-            result = self.controller(observation), ()
-        else:
-            result = self.controller(observation, memory)
+        result = self.controller(observation, memory) if self.recurrent else (self.controller(observation), ())
         if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[0], Tensor):
             wanted = "(output, memory)" if self.recurrent else "one tensor, since it has no initial_memory()"
             raise SettingError(f"{name}.forward must return {wanted}")
@@ -136,10 +152,11 @@ class Agent:
         else:
             state, reward, terminated = checked_step(self.world, before, action, noise)
         reward = _scalar(reward, torch.float32, "the reward")
-        if isinstance(moment.remainder, Tensor):
-            total_reward, remainder = compensated_add(moment.total_reward, moment.remainder, reward)
+        remainder = moment.remainder
+        if isinstance(remainder, Tensor):
+            total_reward, remainder = compensated_add(moment.total_reward, remainder, reward)
         else:
-            total_reward, remainder = moment.total_reward + reward, ()
+            total_reward = moment.total_reward + reward
         terminated = moment.terminated | _scalar(terminated, torch.bool, "`terminated`")
         state, memory = tree_map(torch.as_tensor, (state, memory))
         return Moment(state, memory, total_reward, moment.steps + 1, terminated, remainder)
@@ -175,6 +192,13 @@ class Agent:
             yield moment
             if moment.terminated:
                 return
+
+
+def _needed_arguments(forward: Any) -> int:
+    if isinstance(forward, torch.ScriptMethod):
+        return sum(not argument.has_default_value() for argument in forward.schema.arguments[1:])
+    arguments = inspect.signature(forward).parameters.values()
+    return sum(each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in arguments)
 
 
 def checked_step(world: World, state: State, action: Tensor, noise: Tensor) -> tuple[State, Any, Any]:

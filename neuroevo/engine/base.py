@@ -9,6 +9,7 @@ import torch
 
 from neuroevo.core.streams import Purpose
 from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.noise import Draws, draw_episodes
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import check_length
@@ -52,9 +53,13 @@ class Engine(ABC):
     def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
         """Each moment of one episode of the float32 `weights` (genes,), for watching. `key` picks its noise."""
         draws = draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, self.agent.world.reset_noise)
-        return self.agent.episode(
-            torch.from_numpy(weights), torch.from_numpy(draws.starts[0, 0]), int(draws.keys[0, 0])
-        )
+        noise_key = int(draws.keys[0, 0])
+        with seeded(self.agent.hidden.generators, noise_key):
+            yield from self.agent.episode(torch.from_numpy(weights), torch.from_numpy(draws.starts[0, 0]), noise_key)
+
+    def outdated_by(self) -> str | None:
+        """A variable that was compiled in and has since been changed from outside, with the line that reads it."""
+        return None
 
     @abstractmethod
     def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:

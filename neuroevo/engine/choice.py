@@ -41,6 +41,8 @@ def make_engine(agent: Agent, codec: Quantised | Real, engine: str = "auto", dev
     except Exception as error:  # if the fault is in the user's code, the torch engine will meet it too, and show where
         named = isinstance(error, UntraceableError | AliasingError)
         obstacle = str(error) if named else f"code that fails when traced ({type(error).__name__}: {error})"
+        if "TorchScript interpreter" in obstacle:  # which keeps a traceback and loses the cause
+            obstacle = "this TorchScript code; the module before torch.jit.script may compile"
         if engine == "fused":
             raise SettingError(
                 f"the fused engine cannot compile {obstacle}; use engine=auto or engine=torch"

@@ -12,8 +12,8 @@ from neuroevo.engine.vmap import mapped
 class OverRows:
     """`mapped(function)`, or from the first time that fails, as on a branch on a tensor's value, a loop."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.batched, self._checked = function, True, False
+    def __init__(self, function: Callable[..., Any], *, batched: bool = True) -> None:
+        self.function, self.batched, self._checked = function, batched, False
 
     def __call__(self, *arguments: Any) -> Any:
         if self.batched:

@@ -11,11 +11,13 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_map, tree_map_only
 
 from neuroevo.core.errors import say_once
-from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent, Moment
 from neuroevo.engine.base import Engine
+from neuroevo.engine.hidden.generators import seeded
+from neuroevo.engine.hidden.snapshot import Snapshot
 from neuroevo.engine.noise import Draws, step_noise
+from neuroevo.engine.parameters.copies import copied
 from neuroevo.engine.states import choose
 from neuroevo.engine.vmap import mapped
 from neuroevo.genomes.codecs import Quantised, Real
@@ -34,7 +36,9 @@ class TorchEngine(Engine):
     def __init__(self, agent: Agent, codec: Quantised | Real, device: str = "cpu") -> None:
         self.device = torch.device(device)
         super().__init__(agent if self.device.type == "cpu" else moved(agent, self.device), codec)
-        self.batched = self._can_batch()
+        if obstacle := f"the code {agent.hidden.cause}" if agent.hidden.cause else self._obstacle_to_batching():
+            say_once(f"Playing one episode at a time, which is slow: {obstacle}.")
+        self.batched = not obstacle
 
     def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
         flat = verdicts.reshape(4, -1)
@@ -46,25 +50,17 @@ class TorchEngine(Engine):
             inputs = self.codec.decode(genomes[run, genome]), draws.starts[run, episode], draws.keys[run, episode]
             flat[:, jobs] = play(*(torch.from_numpy(each).to(self.device) for each in inputs)).T.cpu().numpy()
 
-    def _can_batch(self) -> bool:
+    def _obstacle_to_batching(self) -> str | None:
         agent, checked = self.agent, functools.partial(mapped, checked=True)
         weights = unflatten(agent.controller, torch.zeros(2, agent.genes, device=self.device))
         noise = functools.partial(torch.full, fill_value=0.5, device=self.device)
         try:
             with torch.no_grad(), self.device:
-                agent.world.reset(noise((agent.world.reset_noise,)))  # it may build things lazily
-                before = agent.python_state()
                 moments = checked(agent.start)(weights, noise((2, agent.world.reset_noise)))
                 checked(agent.judge)(checked(agent.step)(weights, moments, noise((2, agent.world.step_noise))))
         except RuntimeError as error:
-            obstacle = str(error).split(". ")[0]
-        else:
-            obstacle = (
-                "" if agent.python_state() == before else "the code keeps state or draws random numbers in Python"
-            )
-        if obstacle:
-            say_once(f"Playing one episode at a time, which is slow: {obstacle}.")
-        return not obstacle
+            return str(error).strip().splitlines()[-1].split(". ")[0]  # TorchScript puts a traceback first
+        return None
 
     @torch.no_grad()
     def _play_together(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
@@ -95,9 +91,9 @@ class TorchEngine(Engine):
         return verdicts
 
     def _play_singly(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
-        verdicts = []
+        verdicts, generators = [], list(Snapshot(self.agent.reach).generators)
         for genome, start, key in zip(weights, starts, keys.tolist(), strict=True):
-            with seeded_globals(key), self.device:
+            with seeded(generators, key), self.device:
                 verdicts.append(self.agent.judge(deque(self.agent.episode(genome, start, key), maxlen=1)[0]))
         return torch.stack(verdicts)
 
@@ -117,4 +113,4 @@ def moved(agent: Agent, device: torch.device) -> Agent:
         return world
 
     own_fitness = agent.fitness == agent.world.fitness
-    return Agent(move(agent.controller), move(agent.world), None if own_fitness else agent.fitness)
+    return Agent(copied(agent.controller, device), move(agent.world), None if own_fitness else agent.fitness)

@@ -56,6 +56,12 @@ CELLS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _weight_norm(direction: Tensor, length: Tensor, axis: int) -> Tensor:
+    others = [each for each in range(direction.ndim) if axis == -1 or each != axis % direction.ndim]
+    squares = direction.square().sum(others, keepdim=True) if others else direction.square()
+    return direction * (length / squares.sqrt())
+
+
 def _stacked(data: Any) -> Tensor:
     if isinstance(data, list | tuple):
         return torch.stack([item.reshape(()) if isinstance(item, Tensor) else _stacked(item) for item in data])
@@ -69,6 +75,8 @@ class StandIns(TorchFunctionMode):
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         if name in CELLS:
             return CELLS[name](*args, **kwargs)
+        if name == "_weight_norm" and len(args) == 3:
+            return _weight_norm(*args)
         if name == "one_hot" and (classes := args[1] if len(args) > 1 else kwargs.get("num_classes", -1)) > 0:
             return (args[0][..., None] == torch.arange(classes, device=args[0].device)).long()
         if name == "new_tensor":

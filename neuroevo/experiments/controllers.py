@@ -1,6 +1,5 @@
 """Makes a job's controller from what the user gave: a name, a spec, a class or an instance."""
 
-import copy
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +11,7 @@ from neuroevo.controllers.actions import output_size
 from neuroevo.core.errors import SettingError
 from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import World
+from neuroevo.engine.parameters.copies import copied
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import Spec, spec_of
 from neuroevo.experiments.memory import check_weights
@@ -20,7 +20,7 @@ from neuroevo.experiments.memory import check_weights
 def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed: int) -> tuple[nn.Module, Spec]:
     """The world supplies `inputs` and `outputs` to any network that takes them, and `defaults` to built-in ones."""
     if isinstance(given, nn.Module):
-        return _for_play(copy.deepcopy(given)), specs.describe(given)
+        return _for_play(given), specs.describe(given)
     if isinstance(given, Mapping) and not {"name", "_target_"} & given.keys():
         given = {"name": defaults["net"], **given}
     factory = specs.as_factory("net", given)
@@ -43,27 +43,18 @@ def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed
 def _for_play(controller: nn.Module) -> nn.Module:
     if any(map(nn.parameter.is_lazy, controller.parameters())):
         raise SettingError("the network has a lazy layer, whose size is not known yet; use nn.Linear(inputs, ...)")
-    return controller.eval().to("cpu", torch.float32)
+    return copied(controller).eval()
 
 
 def player_of(controller: nn.Module) -> nn.Module:
-    """A copy for the engines, whose only parameters are the evolved ones: the frozen have become buffers."""
-    player = copy.deepcopy(controller)
-    frozen = [
-        (module, name, parameter)
-        for module in player.modules()
-        for name, parameter in module._parameters.items()
-        if parameter is not None and not parameter.requires_grad
-    ]
-    if frozen and not any(parameter.requires_grad for parameter in player.parameters()):
+    """A copy for the engines, which may leave their tensors in its layers' caches."""
+    parameters = list(controller.parameters())
+    if parameters and not any(parameter.requires_grad for parameter in parameters):
         raise SettingError(
             f"every parameter of {type(controller).__name__} is frozen, so there is nothing to evolve; "
             "call requires_grad_(True) on those that may change, or set genome.evolve_frozen=true"
         )
-    for module, name, parameter in frozen:
-        del module._parameters[name]
-        module._buffers[name] = parameter
-    return player.requires_grad_(False)
+    return copied(controller)
 
 
 def _accepted(factory: functools.partial, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,10 @@
 """A solution as something that torch can load."""
 
-import copy
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from neuroevo.engine.parameters.copies import copied
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.table_rows import row_states
 from neuroevo.genomes.weights import load_weights
@@ -14,7 +13,7 @@ from neuroevo.genomes.weights import load_weights
 def controller_with(job: Job, weights: np.ndarray) -> nn.Module:
     """A copy of the job's network that holds `weights` (genes,)."""
     assert job.controller is not None
-    return load_weights(copy.deepcopy(job.controller), torch.from_numpy(weights))
+    return load_weights(copied(job.controller), torch.from_numpy(weights))
 
 
 def exported(job: Job, solution: np.ndarray) -> dict[str, Tensor]:

@@ -13,6 +13,7 @@ from torch import nn
 
 from neuroevo.core import threads as thread_pool
 from neuroevo.core.errors import SettingError, say_once
+from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import filled, one_of, whole
 from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent
@@ -28,6 +29,7 @@ from neuroevo.genomes.codecs import Genome
 from neuroevo.methods.base import Method, State, Task
 from neuroevo.methods.tables import TabularMethod
 from neuroevo.tabulation.exploration import MAX_STATES
+from neuroevo.tabulation.hidden_state import check_verdicts
 from neuroevo.tabulation.tabulate import TabulatedWorld, tabulated_together
 from neuroevo.worlds.gym import GymTable, close_environments
 from neuroevo.worlds.tabular import TabularWorld
@@ -40,6 +42,7 @@ task_length = whole(1, 100_000_000)
 class Job:
     """The arguments are those of `neuroevo.evolve`, and the keys of conf/config.yaml."""
 
+    @float32_by_default()
     def __init__(
         self,
         *,
@@ -65,6 +68,7 @@ class Job:
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         chosen, (factory, self._world_spec) = Case.of(case), world_factory(world)
+        self.world_factory = factory
         self._world_settings = specs.describe(_settings_of(factory))
         plain = build_world(factory, {}, self.seed) if chosen.tasks is None else None
         self.changes = chosen.listed(plain, self.seed)
@@ -126,7 +130,9 @@ class Job:
             controller.requires_grad_(True)
         if self.genome.start != "random":
             load_start(controller, self.start, self.genome.start)
-        self.controller, self._player = controller, player_of(controller)  # tracing may leave tensors in its caches
+        self.controller, player = controller, player_of(controller)
+        of_world = {id(world): Agent(player, world, self.fitness) for world in self.worlds}
+        self._agents = [of_world[id(world)] for world in self.worlds]
         self.has_own_code |= not specs.is_ours(type(controller))
         self.agent(0).try_out()
         if self.genome.start != "random":
@@ -140,6 +146,8 @@ class Job:
         models = tabulated_together(self.worlds, limit, needed=needed, first=first)
         self.models: Sequence[TabularWorld | None] = models or [None] * len(self.worlds)
         if not method.evolves_networks and models:
+            for world in {id(world): world for world in self.worlds}.values() if self.has_own_code else ():
+                check_verdicts(world, self.fitness)
             self.worlds = [model.without_exams if isinstance(model, GymTable) else model for model in models]
             if isinstance(world := self.worlds[0], TabulatedWorld) and world.hides_state():
                 say_once(f"method={method.name} sees this world's whole state, of which a network observes only part.")
@@ -173,7 +181,12 @@ class Job:
         return first_equal_tasks(specs.describe(self.changes), self._world_settings)
 
     def agent(self, index: int) -> Agent:
-        return Agent(self._player, self.worlds[index], self.fitness)
+        return self._agents[index]
+
+    def own_world(self, index: int) -> World:
+        """The task's world as it was given, though the method plays its table."""
+        world = self.worlds[index]
+        return world.original if isinstance(world, TabulatedWorld) else world
 
     def outline(self, index: int) -> Task:
         """The task without its engines, which take time to make."""

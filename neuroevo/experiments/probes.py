@@ -1,4 +1,4 @@
-"""A few numbers that show how a job's own code behaves, so that a later edit of it does not go unnoticed."""
+"""A few numbers that show how a job's own code behaves: all that format 1 kept of it, and valid under any Python."""
 
 import itertools
 
@@ -10,6 +10,7 @@ from torch.utils._pytree import tree_leaves
 from neuroevo.controllers.actions import output_size
 from neuroevo.core.streams import seeded_globals
 from neuroevo.engine.agent import Agent
+from neuroevo.engine.hidden.generators import is_global
 from neuroevo.experiments.job import Job
 from neuroevo.worlds.gym import GymWorld
 
@@ -25,14 +26,15 @@ def probes(job: Job) -> list[list[float]]:
 
 
 def _probe(job: Job, index: int) -> list[float]:
-    """The states, rewards and verdicts of some fixed episodes. Empty if the task runs only our own code."""
-    task = job.outline(index)
-    world = task.world
+    """The states, rewards and verdicts of some fixed episodes. Empty if they would show nothing of the user's."""
+    world = job.worlds[index]
     if not job.has_own_code or isinstance(world, GymWorld):
+        return []
+    agent = probed_agent(job, index)
+    if not all(map(is_global, agent.hidden.generators)):  # whose state no folder holds
         return []
     generator, found = np.random.default_rng(0), []
     with seeded_globals(0):
-        agent = task.agent or Agent(nn.Linear(world.observation_size, output_size(world.actions)), world, task.fitness)
         for key in range(EPISODES):
             weights = torch.from_numpy(generator.uniform(-1, 1, agent.genes) / agent.genes**0.25).float()
             noise = torch.from_numpy(generator.uniform(0.01, 0.99, world.reset_noise)).float()
@@ -41,5 +43,14 @@ def _probe(job: Job, index: int) -> list[float]:
     return np.nan_to_num(found).tolist()
 
 
+def probed_agent(job: Job, index: int) -> Agent:
+    """The task's agent, with a linear network if the job evolves none."""
+    task = job.outline(index)
+    if task.agent:
+        return task.agent
+    with seeded_globals(0):
+        return Agent(nn.Linear(task.world.observation_size, output_size(task.world.actions)), task.world, task.fitness)
+
+
 def alike(one: list[float], other: list[float]) -> bool:
-    return len(one) == len(other) and np.allclose(one, other, rtol=1e-3, atol=1e-4)
+    return not one or not other or (len(one) == len(other) and np.allclose(one, other, rtol=1e-3, atol=1e-4))

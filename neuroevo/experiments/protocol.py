@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from neuroevo.core import threads
+from neuroevo.core.errors import SettingError
 from neuroevo.core.streams import run_keys
+from neuroevo.experiments.fingerprints.parts import fingerprints
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.matrix import Matrix
 from neuroevo.experiments.probes import probes
@@ -32,7 +34,9 @@ BATCHED_BLOCK_BYTES = 16_000_000
 
 
 def new_progress(job: Job) -> Progress:
-    return Progress(Record(job.settings, job.method.unit, task_facts(job), probes=probes(job)))
+    return Progress(
+        Record(job.settings, job.method.unit, task_facts(job), probes=probes(job), fingerprints=fingerprints(job))
+    )
 
 
 def task_facts(job: Job) -> list[TaskFacts]:
@@ -76,6 +80,8 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
             span, seconds = range(stage.done, min(stage.done + count, task.length)), record.seconds
             with clock():
                 _advance(method, blocks, span)
+                if span.start < 2 or span.stop == task.length:  # looking takes time if the code holds much data
+                    _check_as_compiled(task)
                 stage.done = span.stop
                 if stage.done == task.length:
                     solutions = method.best(task, progress.state)
@@ -133,6 +139,14 @@ def _begin_stage(method: Method, task: Task, keys: np.ndarray, progress: Progres
         carried, progress.carried = progress.carried, None
     progress.state = method.begin(task, keys, carried)
     stages.append(stage)
+
+
+def _check_as_compiled(task: Task) -> None:
+    if task.engine and (variable := task.engine.outdated_by()):
+        raise SettingError(
+            f"{variable} has been changed since the code was compiled, so the episodes did not see it; "
+            "make each of its values a task, or set engine=torch"
+        )
 
 
 def _load_kernels(method: Method, task: Task, keys: np.ndarray) -> None:

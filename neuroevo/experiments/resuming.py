@@ -11,6 +11,7 @@ from neuroevo.core.errors import SettingError, notices
 from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import catalog, specs, storage
 from neuroevo.experiments.damage import recovered_settings
+from neuroevo.experiments.fingerprints.parts import METHOD, changed_parts, fingerprints, world_part
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.past import check_past, has_finished, last_finished, objection_to
 from neuroevo.experiments.probes import alike, probes
@@ -85,13 +86,20 @@ def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collecti
             )
 
 
-def check_worlds(record: Record, job: Job) -> None:
+def check_worlds(record: Record, job: Job, *, plays_on: bool = False) -> None:
+    """Refuses code or a map that has changed. The method's code counts only if the job `plays_on`."""
     begun = record.tasks[: record.stages[-1].task + 1] if record.stages else []
     if not all(map(alike, record.probes[: len(begun)], probes(job))):
         raise SettingError(
             "your world, network or fitness function behaves differently than when the job began; "
             "undo the change, or start a new job"
         )
+    not_needed = {*map(world_part, range(len(begun), len(record.tasks))), *(() if plays_on else (METHOD,))}
+    for part in changed_parts(record.fingerprints, fingerprints(job)):
+        if part not in not_needed:
+            raise SettingError(
+                f"the code of your {part} has changed since the job began; undo that, or start a new job"
+            )
     for number, (facts, world) in enumerate(zip(begun, job.worlds, strict=False), 1):
         if facts.digest != getattr(world, "digest", None):
             raise SettingError(
@@ -109,15 +117,16 @@ def progress_in(folder: Path, job: Job) -> Progress:
     if progress is None:
         return _fresh_progress(folder, job)
     record = progress.record
-    check_worlds(record, job)
+    check_worlds(record, job, plays_on=True)
     check_rows(job, progress)
+    record.probes, record.fingerprints = probes(job), fingerprints(job)
     same_lengths = [facts.length for facts in record.tasks] == job.lengths
     if same_lengths and same_settings(record.settings["case"], job.settings["case"]):
         return progress
     if record.finished:
         record.finished = False  # so that this checkpoint holds the curves and solutions too
         set_aside(folder, progress)
-    record.settings, record.tasks, record.probes = job.settings, task_facts(job), probes(job)
+    record.settings, record.tasks = job.settings, task_facts(job)
     for stage in record.stages:
         if added := job.lengths[stage.task] - stage.curves.shape[1]:
             stage.curves = np.concatenate(
@@ -150,7 +159,7 @@ def _saved_progress(place: Path, job: Job) -> Progress | None:
 
 def _fresh_progress(folder: Path, job: Job) -> Progress:
     if finished := last_finished(folder):
-        check_worlds(finished, job)
+        check_worlds(finished, job, plays_on=True)
     elif (folder / storage.RESULTS).exists() or has_finished(folder):
         raise storage.DamagedFileError(
             f"{folder} has lost both {storage.CURVES} and {storage.SOLUTIONS}; restore one from a copy, "

@@ -15,6 +15,7 @@ import numpy as np
 
 from neuroevo.core import cache
 from neuroevo.core.errors import SettingError
+from neuroevo.core.precision import float32_by_default
 from neuroevo.experiments import catalog
 
 LITERAL = "python:"
@@ -57,7 +58,8 @@ def _nested(group: str, value: Any, *, functions: bool) -> Any:
 
 def locate(group: str, target: str) -> Callable[..., Any]:
     try:
-        return pkgutil.resolve_name(target)
+        with float32_by_default():  # which a module may change as it is imported
+            return pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
         raise SettingError(
             f"cannot import {group}._target_={target} ({error}); write it as module.Name, with the module installed, "

@@ -33,8 +33,10 @@ def unflatten(module: nn.Module, weights: Tensor) -> dict[str, Tensor]:
 
 def load_weights(module: nn.Module, weights: Tensor) -> nn.Module:
     with torch.no_grad():
-        for name, values in unflatten(module, weights).items():
-            module.get_parameter(name).copy_(values)
+        for parameter, values in zip(
+            evolved_parameters(module).values(), unflatten(module, weights).values(), strict=True
+        ):
+            parameter.copy_(values)
     return module
 
 

@@ -8,10 +8,16 @@ from neuroevo.controllers.actions import output_size
 from neuroevo.core.settings import suited, whole
 from neuroevo.core.streams import Purpose, subkeys
 from neuroevo.core.world import World
+from neuroevo.engine.agent import Agent
 from neuroevo.engine.base import Engine, Scores
 from neuroevo.engine.noise import draw_episodes
 from neuroevo.methods.base import FRESH_EPISODES, Assessment, Block, State, Task
 from neuroevo.methods.population import PopulationMethod
+
+
+def agent_of(task: Task) -> Agent:
+    assert task.agent is not None
+    return task.agent
 
 
 def engine_of(task: Task) -> Engine:
@@ -29,14 +35,13 @@ class NetworkMethod(PopulationMethod):
         return f"{world.observation_size} observations and {output_size(world.actions)} network outputs"
 
     def weight_count(self, task: Task) -> int:
-        assert task.agent is not None
-        return task.agent.genes
+        return agent_of(task).genes
 
     def solution_bytes(self, task: Task) -> int:
         return 4 * self.weight_count(task)
 
     def noisy(self, task: Task) -> bool:
-        return task.world.is_noisy_over(self.trials)
+        return task.world.is_noisy_over(self.trials) or agent_of(task).hidden.is_random
 
     def threaded(self, task: Task) -> bool:
         return engine_of(task).threaded
@@ -67,7 +72,8 @@ class NetworkMethod(PopulationMethod):
 
     def assess(self, task: Task, solutions: np.ndarray, keys: np.ndarray) -> Assessment:
         world = task.world
-        episodes = FRESH_EPISODES if world.is_noisy_over(world.default_trials) else world.default_trials
+        varies = world.is_noisy_over(world.default_trials) or agent_of(task).hidden.may_vary
+        episodes = FRESH_EPISODES if varies else world.default_trials
         draws = draw_episodes(keys, 0, Purpose.ASSESSMENT, episodes, world.reset_noise)
         scores = engine_of(task).play(task.codec.encode(solutions)[:, None], draws)
         return Assessment(scores.fitness[:, 0], scores.total_reward[:, 0], scores.steps[:, 0], episodes * len(keys))

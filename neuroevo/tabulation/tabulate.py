@@ -15,9 +15,9 @@ from torch.utils._pytree import tree_leaves, tree_map
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
 from neuroevo.engine.agent import one_number
-from neuroevo.engine.purity import python_state
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
+from neuroevo.tabulation.hidden_state import explored_purely
 from neuroevo.tabulation.noise_cells import NotTabularError, places_in_group
 from neuroevo.worlds.table import MAX_ENTRIES, Table, make_table
 from neuroevo.worlds.tabular import TabularWorld
@@ -157,14 +157,12 @@ def _first_state(world: World) -> State:
 
 
 def _explored(world: World, numbering: Numbering) -> tuple[np.ndarray, np.ndarray, Transitions]:
-    """A world that keeps state in Python, or draws its own random numbers, is more than its table."""
-    explorer = Explorer(world, numbering)
-    before = python_state(world), torch.get_rng_state().numpy().tobytes()
-    starts, chances = explorer.starts()
-    transitions = explorer.transitions(starts)
-    if before != (python_state(world), torch.get_rng_state().numpy().tobytes()):
-        raise NotTabularError
-    return starts, chances, transitions
+    def explore() -> tuple[np.ndarray, np.ndarray, Transitions]:
+        explorer = Explorer(world, numbering)
+        starts, chances = explorer.starts()
+        return starts, chances, explorer.transitions(starts)
+
+    return explored_purely(world, explore)
 
 
 def _table(states: int, starts: np.ndarray, start_chances: np.ndarray, found: Transitions) -> Table:

@@ -15,9 +15,10 @@ from neuroevo.core.streams import Purpose, run_keys
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.base import Engine
 from neuroevo.engine.fused.machine_code import machine_code
-from neuroevo.engine.fused.phases import trace_agent
+from neuroevo.engine.fused.phases import is_same_program, trace_agent
 from neuroevo.engine.fused.program import UntraceableError
 from neuroevo.engine.fused.scheduler import play_episodes
+from neuroevo.engine.hidden.snapshot import Snapshot
 from neuroevo.engine.noise import Draws, draw_episodes
 from neuroevo.genomes.codecs import Quantised, Real
 
@@ -48,6 +49,17 @@ class FusedEngine(Engine):
         if functions[0] not in _checked:
             self._check_against_torch()
             _checked.add(functions[0])
+        self._as_traced = Snapshot(agent.reach) if agent.reach.code else None
+
+    def outdated_by(self) -> str | None:
+        if self._as_traced is None:
+            return None
+        now = Snapshot(self.agent.reach)
+        changes = now.changes_since(self._as_traced)
+        if changes and not is_same_program(self._program, trace_agent(self.agent, self.codec)[0]):
+            return f"`{changes[0].name}` at {self.agent.reach.line_of(changes[0].name)}"
+        self._as_traced = now  # a cache, perhaps, that another task has added to
+        return None
 
     def fill_verdicts(
         self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray, moments: np.ndarray = NO_MOMENTS

@@ -33,13 +33,17 @@ class Slots(NamedTuple):
 
 def trace_agent(agent: Agent, codec: Quantised | Real) -> tuple[Program, Slots]:
     """Traces twice, from different values: a value that leaked into Python unseen then shows as a difference."""
-    agent.world.reset(torch.full((agent.world.reset_noise,), 0.5))  # it may build things lazily
-    before = agent.python_state()
+    if agent.hidden.cause:
+        raise UntraceableError(f"code that {agent.hidden.cause}")
     first, second = _Phases(agent, codec, 0.25), _Phases(agent, codec, 0.75)
-    same = first.program.functions == second.program.functions and first.program.constants == second.program.constants
-    if not same or agent.python_state() != before:
+    if not is_same_program(first.program, second.program):
         raise UntraceableError("code that keeps state or draws random numbers in Python")
     return first.program, first.slots
+
+
+def is_same_program(one: Program, other: Program) -> bool:
+    same_tables = all(map(np.array_equal, one.tables, other.tables))
+    return one.functions == other.functions and one.constants == other.constants and same_tables
 
 
 def _check_dtypes(moment: Moment) -> None:

@@ -1,0 +1,17 @@
+"""Jobs compute in float32, whatever default the program around them has set."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+
+@contextmanager
+def float32_by_default() -> Iterator[None]:
+    """Also a decorator. Tensors that are made in float64 on purpose stay so."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)

@@ -1,0 +1,78 @@
+"""The names that a function reads and changes, from its bytecode, so that branches not yet taken count too."""
+
+import dis
+import functools
+import inspect
+from collections.abc import Iterator
+from types import CodeType
+from typing import NamedTuple
+
+CHANGING_METHODS = {"append", "appendleft", "add", "clear", "extend", "insert", "update"}
+TAKING_METHODS = {"pop", "popleft", "popitem", "setdefault", "add_", "sub_", "mul_", "copy_", "fill_", "zero_"}
+"""These change their object too, but also give its contents."""
+
+_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"}
+_STORES = {"STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "DELETE_ATTR"}
+_ITEM_STORES = {"STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR"}
+
+
+class Names(NamedTuple):
+    """Of globals, closed-over variables and attributes, in a function and those nested in it."""
+
+    lines: dict[str, int]  # where each is first mentioned
+    globals: tuple[str, ...]
+    imports: tuple[str, ...]
+    changed: frozenset[str]  # assigned, or changed in place
+    read: frozenset[str]  # for more than to change it, as `calls += 1` and `log.append(x)` do
+
+
+@functools.lru_cache(maxsize=1024)
+def names_in(code: CodeType) -> Names:
+    lines: dict[str, int] = {}
+    found: dict[str, list[str]] = {"LOAD_GLOBAL": [], "IMPORT_NAME": []}
+    changed, read = set[str](), set[str]()
+    for part in nested_code(code):
+        loads: list[dis.Instruction] = []
+        instructions = list(dis.get_instructions(part))
+        statements = {_span(each)[:2] for each in instructions if each.opname == "POP_TOP"}
+        for each in instructions:
+            name, line = each.argval, _span(each)[0] or part.co_firstlineno
+            found.get(each.opname, []).append(name)
+            may_name_an_attribute = each.opname == "LOAD_CONST" and isinstance(name, str) and name.isidentifier()
+            if each.opname in _LOADS | _STORES or may_name_an_attribute:
+                lines[name] = min(line, lines.get(name, line))
+            gives_a_sum = name == "add" and _span(each)[:2] not in statements  # a tensor's, and not a set's
+            if not gives_a_sum and (target := _changed_by(each, loads)):
+                changed.add(target.argval)
+                if name not in TAKING_METHODS:
+                    loads.remove(target)
+            if each.opname in _STORES and (each.opname != "STORE_DEREF" or name in code.co_freevars):
+                changed.add(name)
+            if each.opname in _LOADS or may_name_an_attribute:
+                loads.append(each)
+        read.update(each.argval for each in loads)
+    return Names(lines, tuple(found["LOAD_GLOBAL"]), tuple(found["IMPORT_NAME"]), frozenset(changed), frozenset(read))
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in filter(inspect.iscode, code.co_consts):
+        yield from nested_code(constant)
+
+
+def _changed_by(instruction: dis.Instruction, loads: list[dis.Instruction]) -> dis.Instruction | None:
+    """The load of what the instruction changes: `x` in `x += 1`, `a.x[i] = 1` or `x.append(1)`."""
+    span = _span(instruction)
+    is_call = instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
+    if instruction.opname in _ITEM_STORES or (is_call and instruction.argval in CHANGING_METHODS | TAKING_METHODS):
+        return next((load for load in reversed(loads) if _span(load)[:2] == span[:2] and span[1] is not None), None)
+    if instruction.opname in _STORES:
+        return next(
+            (load for load in reversed(loads) if (_span(load), load.argval) == (span, instruction.argval)), None
+        )
+    return None
+
+
+def _span(instruction: dis.Instruction) -> tuple[int | None, int | None, int | None]:
+    at = instruction.positions or dis.Positions()
+    return at.lineno, at.col_offset, at.end_col_offset

@@ -1,0 +1,164 @@
+"""The fingerprints of a job's own worlds, network, fitness function and method, and their comparison."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils._pytree import tree_map
+
+from neuroevo.core import cache
+from neuroevo.core.errors import say_once
+from neuroevo.core.world import Discrete, Outcome, World
+from neuroevo.engine.agent import Agent
+from neuroevo.engine.hidden.reach import WORLD_ENTRIES, Reach, network_reach
+from neuroevo.experiments import catalog, specs
+from neuroevo.experiments.fingerprints.computation import computation_hash
+from neuroevo.experiments.fingerprints.source import SCHEME, contents, source_hash
+from neuroevo.experiments.job import Job
+from neuroevo.experiments.probes import probed_agent
+from neuroevo.genomes.weights import unflatten
+
+Fingerprint = dict[str, str]
+"""Hashes of one piece of code, the most telling first. Each lies under the name of all else that it depends on."""
+
+METHOD = "method or operators"
+DECLARED = ("observation_size", "step_limit", "reset_noise", "step_noise", "fitness_from_zero")
+OF_ACTIONS = ("count", "code", "size", "low", "high")
+
+
+def fingerprints(job: Job) -> dict[str, Fingerprint]:
+    """Under the name of each part that is the user's, such as "network". A task that repeats another has none."""
+    found = {}
+    if _is_own(job.settings["world"], "world"):
+        for index in sorted(set(job.first_played)):
+            found[world_part(index)] = _of_world(job, index)
+    if job.controller is not None and _is_own(job.settings["net"], "net"):
+        agent = job.agent(0)
+        found["network"] = _fingerprint(agent, network_reach(agent.controller), lambda: _network_hashes(agent))
+    if job.fitness is not None:
+        agent = _agent(job, 0)
+        reach = Reach({"fitness": job.fitness}, ())
+        found["fitness function"] = _fingerprint(agent, reach, lambda: [_verdict_hash(agent.fitness, agent.world)])
+    operators = {name: value for name, value in vars(job.method).items() if callable(value)}
+    if (reach := Reach({"method": job.method, **operators}, ())).code:
+        found[METHOD] = _source_hashes(reach)
+    return found
+
+
+def world_part(index: int) -> str:
+    return f"world (in task {index + 1})"
+
+
+def changed_parts(stored: Mapping[str, Fingerprint], now: Mapping[str, Fingerprint]) -> Iterator[str]:
+    for part, fingerprint in stored.items():
+        basis = next((basis for basis in fingerprint if basis in now.get(part, {})), None)
+        if basis is None and part in now:
+            say_once(f"The job began under another Python, so only a few episodes show that your {part} is the same.")
+        elif basis is not None and fingerprint[basis] != now[part][basis]:
+            yield part
+
+
+def _is_own(spec: Mapping[str, Any], group: str) -> bool:
+    built_in = set(catalog.targets(group))
+    has_objects = any(True for _ in specs.values_under(specs.NOT_REBUILDABLE, spec))
+    return has_objects or not built_in.issuperset(specs.values_under("_target_", spec))
+
+
+def _agent(job: Job, index: int) -> Agent:
+    """In the world as it was written, and not its table."""
+    agent = probed_agent(job, index)
+    return agent if job.controller is not None else Agent(agent.controller, job.own_world(index), job.fitness)
+
+
+def _of_world(job: Job, index: int) -> Fingerprint:
+    factory, world = job.world_factory, job.own_world(index)
+    agent = _agent(job, index)
+    roots: dict[str, Any] = {"world": world}
+    if specs.is_ours(type(world)):  # the user's code has only made it
+        makers = [factory.func, *factory.args, *factory.keywords.values()]
+        roots["makers"] = [each for each in makers if inspect.isfunction(each) or inspect.isclass(each)]
+        roots["makers"] = [each for each in roots["makers"] if not specs.is_ours(each)]
+    reach = Reach(roots, {*WORLD_ENTRIES, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))})
+    fingerprint = _fingerprint(agent, reach, lambda: _world_hashes(world, judges=job.fitness is None))
+    return {basis: cache.key(value, _declared(world)) for basis, value in fingerprint.items()}
+
+
+def _declared(world: World) -> str:
+    actions = [getattr(world.actions, name, None) for name in OF_ACTIONS]
+    return repr([np.asarray(value).tolist() for value in (*actions, *(getattr(world, name) for name in DECLARED))])
+
+
+def _fingerprint(agent: Agent, reach: Reach, computations: Callable[[], list[Any]]) -> Fingerprint:
+    if agent.hidden.cause:
+        return _source_hashes(reach)
+    try:
+        return {f"computation {_machine()} {_release()}": cache.key(computations())} | _source_hashes(reach)
+    except Exception:  # it branches, or cannot run on made-up inputs; its own faults show when it is played
+        return _source_hashes(reach)
+
+
+def _source_hashes(reach: Reach) -> Fingerprint:
+    basis = f"source {SCHEME} {sys.implementation.cache_tag}"
+    return {f"{basis} {_machine()}": source_hash(reach, exact=True), basis: source_hash(reach, exact=False)}
+
+
+def _world_hashes(world: World, *, judges: bool, with_exams: bool = True) -> list[Any]:
+    start_noise, step_noise = (torch.full((size,), 0.5) for size in (world.reset_noise, world.step_noise))
+    state = _first_state(world)
+    action = torch.tensor(0) if isinstance(world.actions, Discrete) else torch.zeros(world.actions.size)
+    hashes: list[Any] = [
+        computation_hash(world.reset, [start_noise]),
+        computation_hash(world.observe, [state]),
+        computation_hash(world.step, [state, action, step_noise]),
+        _verdict_hash(world.solved, world),
+        _verdict_hash(world.fitness, world) if judges else None,
+        [bool(world.is_noisy_over(episodes)) for episodes in (1, 2)],
+    ]
+    for exam in world.exams() if with_exams else ():
+        of_its_world = _declared(exam.world), _world_hashes(exam.world, judges=True, with_exams=False)
+        hashes += [exam.episodes, exam.pass_mark, contents(exam.starts, exact=True), of_its_world]
+    return hashes
+
+
+def _verdict_hash(verdict: Callable[[Outcome], Any], world: World) -> str:
+    has_own_steps = type(world).reset is World.reset
+    state = torch.zeros(world.observation_size) if has_own_steps else _first_state(world)
+    return computation_hash(verdict, [Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(True), state)])
+
+
+def _first_state(world: World) -> Any:
+    return tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
+
+
+def _network_hashes(agent: Agent) -> list[str]:
+    weights = unflatten(agent.controller, torch.full((agent.genes,), 0.1))
+
+    def named(function: Callable[..., Any]) -> Callable[..., Any]:
+        """The names of the parameters do not count, only their order."""
+        return lambda values, *rest: function(dict(zip(weights, values, strict=True)), *rest)
+
+    values, observation = list(weights.values()), torch.zeros(agent.world.observation_size)
+    return [
+        repr([tuple(value.shape) for value in values]),
+        computation_hash(named(agent.initial_memory), [values]),
+        computation_hash(named(agent.act), [values, observation, agent.initial_memory(weights)]),
+    ]
+
+
+@functools.cache
+def _machine() -> str:
+    """Arrays that a constructor computes may differ in their last bits between processors and libraries."""
+    from llvmlite import binding
+
+    return cache.key(binding.get_host_cpu_name(), str(torch.__version__), np.__version__)[:8]
+
+
+@functools.cache
+def _release() -> str:
+    """A computation may pass through our own code, as that of a subclass of a built-in world does."""
+    return cache.key([cache.source_key(str(path)) for path in sorted(Path(__file__).parents[2].rglob("*.py"))])[:8]

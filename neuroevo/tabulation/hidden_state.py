@@ -1,0 +1,76 @@
+"""A world that keeps state in Python, draws its own random numbers or reads the clock is more than its table."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch.utils._pytree import tree_leaves, tree_map
+
+from neuroevo.core.errors import SettingError
+from neuroevo.core.world import Outcome, State, World
+from neuroevo.engine.agent import AUDITED_STEPS, Fitness, checked_step, one_number
+from neuroevo.engine.hidden.audit import audit, keeps
+from neuroevo.engine.hidden.generators import seeded
+from neuroevo.engine.hidden.reach import Reach
+from neuroevo.engine.hidden.snapshot import Snapshot
+from neuroevo.tabulation.noise_cells import NotTabularError
+
+Found = TypeVar("Found")
+
+
+def explored_purely(world: World, explore: Callable[[], Found]) -> Found:
+    """What `explore` finds, a tree of arrays, if it follows from the arguments of `reset` and `step` alone."""
+    reach = Reach({"world": world}, {"reset", "step"})
+    if not reach.code:
+        return explore()
+    hidden = audit(reach, lambda: _episode(world))
+    if hidden.matters:
+        raise NotTabularError(f"its code {hidden.matters}")
+    with seeded(hidden.generators, 0):
+        before = Snapshot(reach)
+        found, after = explore(), Snapshot(reach)
+        if draw := after.draw_since(before):
+            raise NotTabularError(f"its code draws random numbers at {draw}")
+        if kept := after.changes_since(before, that_are_read=True):
+            # Only a cache outlasts `reset`, is full after one exploration, and changes nothing that is found.
+            _first_state(world)
+            is_cache = not Snapshot(reach).changes_since(after, that_are_read=True)
+            is_cache = is_cache and all(map(np.array_equal, tree_leaves(found), tree_leaves(explore())))
+            if not is_cache or Snapshot(reach).changes_since(after, that_are_read=True):
+                raise NotTabularError(f"its code {keeps(reach, kept[0])}")
+    return found
+
+
+def check_verdicts(world: World, fitness: Fitness | None) -> None:
+    """Tabular methods judge many outcomes at once, and take each verdict for exact."""
+    reach = Reach({"world": world, "fitness": fitness}, {"solved"} if fitness else {"solved", "fitness"})
+
+    def verdicts() -> Iterator[Any]:
+        for terminated in (False, True):
+            outcome = Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(terminated), _first_state(world))
+            solved = world.solved(tree_map(torch.clone, outcome))
+            yield one_number((fitness or world.fitness)(outcome), "the fitness"), torch.as_tensor(solved or False)
+
+    if matters := audit(reach, verdicts).matters:
+        raise SettingError(
+            f"this method needs a fitness that follows from the outcome alone, but your code {matters}; "
+            "take random numbers from the `noise` of step(), and keep what changes in the state"
+        )
+
+
+def _first_state(world: World) -> State:
+    return tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
+
+
+def _episode(world: World) -> Iterator[Any]:
+    state, generator = _first_state(world), np.random.default_rng(0)
+    yield state
+    for _ in range(min(AUDITED_STEPS, world.step_limit)):
+        action = torch.tensor(generator.integers(world.actions.count))  # type: ignore[union-attr]
+        noise = torch.from_numpy(generator.uniform(0.01, 0.99, world.step_noise)).float()
+        result = checked_step(world, tree_map(torch.clone, state), action, noise)
+        state, _, terminated = result = tree_map(torch.as_tensor, result)
+        yield result
+        if terminated:
+            return
