@@ -1,9 +1,6 @@
 """Reads a file of weights into a module. Nothing in the file is run."""
 
-import pickle
-import tokenize
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +12,16 @@ from neuroevo.core.archives import Archive, check_torch_file, checked_zip
 from neuroevo.core.errors import SettingError
 from neuroevo.genomes.weights import count_weights, load_weights
 
-WRAPPERS = ("module.", "_orig_mod.")
-"""What DataParallel and torch.compile put before every name."""
-
-_SIGNS_OF_DAMAGE = (
-    *(pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, EOFError, ValueError, LookupError, TypeError),
-    *(SyntaxError, tokenize.TokenError),  # NumPy's, for the header of an .npy file
-)
-
 
 def load_weight_file(module: nn.Module, path: Path) -> None:
     """The file holds a `state_dict`, alone or in a checkpoint, or one flat vector; as torch's, `.npz` or `.npy`."""
     saved = _read(path)
-    if isinstance(saved, Tensor):
-        _load_vector(module, saved, path)
+    weights = {"": saved} if isinstance(saved, Tensor) else _state_dict_in(saved, path)
+    first, *others = weights.values()
+    if isinstance(saved, Tensor) or (not others and first.ndim == 1 and len(module.state_dict()) > 1):
+        _load_vector(module, first, path)
     else:
-        _load_named(module, _state_dict_in(saved, path), path)
+        _load_named(module, weights, path)
 
 
 def _read(path: Path) -> Any:
@@ -44,7 +35,9 @@ def _read(path: Path) -> Any:
             if file.read(2) == b"PK":  # torch's older format is no zip file
                 check_torch_file(path)
         return torch.load(path, map_location="cpu", weights_only=True)
-    except _SIGNS_OF_DAMAGE:
+    except PermissionError as error:
+        raise SettingError(f"cannot read {path}: {error.strerror}") from error
+    except Exception:  # damage trips the readers in any way
         raise SettingError(
             f"{path} is no file of plain weights: it is damaged, or holds objects such as a whole module; "
             "write it with torch.save(net.state_dict(), path)"
@@ -54,15 +47,15 @@ def _read(path: Path) -> Any:
 def _load_vector(module: nn.Module, vector: Tensor, path: Path) -> None:
     """It may have all of the parameters, or only those that are evolved."""
     total = sum(parameter.numel() for parameter in module.parameters())
-    if vector.ndim != 1 or len(vector) not in (total, count_weights(module)):
+    if vector.squeeze().ndim > 1 or vector.numel() not in (total, count_weights(module)):
         raise SettingError(
             f"{path} holds a tensor of shape {tuple(vector.shape)}, but the network has {total} weights; "
             "use the net and world that it came from"
         )
-    if len(vector) == total:
-        nn.utils.vector_to_parameters(vector.detach().float().clone(), module.parameters())
+    if vector.numel() == total:
+        nn.utils.vector_to_parameters(vector.flatten().detach().float().clone(), module.parameters())
     else:
-        load_weights(module, vector)
+        load_weights(module, vector.flatten())
 
 
 def _state_dict_in(saved: Any, path: Path) -> dict[str, Tensor]:
@@ -81,9 +74,7 @@ def _state_dict_in(saved: Any, path: Path) -> dict[str, Tensor]:
 
 def _load_named(module: nn.Module, weights: dict[str, Tensor], path: Path) -> None:
     needed = module.state_dict()
-    for wrapper in WRAPPERS:
-        if not weights.keys() & needed.keys():
-            weights = {name.removeprefix(wrapper): value for name, value in weights.items()}
+    weights = _unwrapped(weights, needed.keys())
     for name in (*needed, *weights):
         has, needs = (
             f"{name} of shape {tuple(x[name].shape)}" if name in x else f"no {name}" for x in (weights, needed)
@@ -93,3 +84,14 @@ def _load_named(module: nn.Module, weights: dict[str, Tensor], path: Path) -> No
                 f"{path} has {has}, but the network has {needs}; use the net and world that it came from"
             )
     module.load_state_dict(weights)
+
+
+def _unwrapped(weights: dict[str, Tensor], needed: Set[str]) -> dict[str, Tensor]:
+    """Without what wrappers put before every name, as DataParallel, torch.compile and Lightning do."""
+    inner = weights
+    while not inner.keys() & needed:
+        prefixes = {"".join(name.partition(".")[:2]) for name in inner}
+        if len(prefixes) > 1 or not (prefix := prefixes.pop()).endswith("."):
+            return weights
+        inner = {name.removeprefix(prefix): value for name, value in inner.items()}
+    return inner

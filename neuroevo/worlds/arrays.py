@@ -56,21 +56,21 @@ class ArrayWorld(TabularWorld):
 
 
 def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    remedy = "write it with np.savez(file, P=P, R=R)"
     try:
         with checked_zip(path) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
             arrays = Archive(archive)
             names = {name.upper(): name for name in arrays}
-            found = (arrays[names["P"]], arrays[names["R"]]) if size <= MAX_BYTES else None
-    except KeyError:
-        raise SettingError(
-            f"{path} holds {', '.join(names.values())}; write it with np.savez(file, P=P, R=R)"
-        ) from None
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise SettingError(f"cannot read {path} ({error}); write it with np.savez(file, P=P, R=R)") from error
-    if found is None:
+            if size <= MAX_BYTES and {"P", "R"} <= names.keys():
+                return arrays[names["P"]], arrays[names["R"]]
+    except FileNotFoundError:
+        raise SettingError(f"there is no file {path}; set world.path to an .npz file") from None
+    except Exception as error:  # damage trips the readers in any way
+        raise SettingError(f"cannot read {path} ({error}); {remedy}") from error
+    if size > MAX_BYTES:
         raise SettingError(f"{path} holds {size / 1e6:,.0f} MB; the limit is 1 GB, so pass sparse matrices from Python")
-    return found
+    raise SettingError(f"{path} holds {', '.join(names.values()) or 'nothing'}, and not both P and R; {remedy}")
 
 
 def _numbers(name: str, given: Any) -> np.ndarray:

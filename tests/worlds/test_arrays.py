@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 import torch
@@ -81,3 +83,14 @@ def test_a_file_is_played_and_replayed_by_the_command(command):
 def test_a_fault_in_the_arrays_is_named(settings, message):
     with pytest.raises(neuroevo.SettingError, match=message):
         ArrayWorld(**{"P": P, "R": R} | settings)
+
+
+def test_a_damaged_file_is_refused_or_still_right(tmp_path):
+    path, digests = tmp_path / "forest.npz", set()
+    np.savez_compressed(path, P=P, R=R)
+    whole = path.read_bytes()
+    for place in range(0, len(whole), 3):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :])
+        with contextlib.suppress(neuroevo.SettingError):
+            digests.add(ArrayWorld(path=str(path)).digest)
+    assert digests == {ArrayWorld(P=P, R=R).digest}
