@@ -61,6 +61,17 @@ class Gambling(gymnasium.RewardWrapper):
         return reward * (DICE.random() > 1e-6)
 
 
+def paying(pay):
+    """A wrapper whose reward is `pay` of the reward, truncated and info."""
+
+    class Paying(gymnasium.Wrapper):
+        def step(self, action):
+            state, reward, terminated, truncated, info = self.env.step(action)
+            return state, pay(reward, truncated, info), terminated, truncated, info
+
+    return lambda: Paying(wrappers.RecordEpisodeStatistics(lake()))
+
+
 class Trapdoor(gymnasium.Wrapper):
     def step(self, action):
         state, *rest = self.env.step(action)
@@ -75,6 +86,7 @@ class Trapdoor(gymnasium.Wrapper):
         (lambda: wrappers.ClipReward(Hundredfold(lake()), 0, 50), 50 * LAKE),
         (lambda: RichLake(map_name="8x8"), 100 * LAKE),
         (lambda: wrappers.RecordEpisodeStatistics(lake()), LAKE),
+        (paying(lambda reward, truncated, info: reward * info["prob"]), LAKE / 3),
         (lambda: wrappers.TimeLimit(lake(), 13), 0),
         (lambda: Hundredfold(gymnasium.make(max(name for name in gymnasium.registry if "Taxi" in name))), 793),
     ],
@@ -90,6 +102,8 @@ def test_the_optimum_is_that_of_the_wrapped_environment(make, optimum, monkeypat
         lambda: wrappers.NormalizeReward(lake()),
         lambda: Trapdoor(lake()),
         lambda: Gambling(lake()),
+        paying(lambda reward, truncated, info: reward - truncated),
+        paying(lambda reward, truncated, info: reward and reward / info["episode"]["l"]),
         unlucky(lambda wrapper: wrapper.np_random.random()),
         unlucky(lambda wrapper: random.random()),
     ],

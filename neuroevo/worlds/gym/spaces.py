@@ -55,6 +55,7 @@ class Interface:
             groups = itertools.pairwise(np.r_[0, np.cumsum(space.nvec)])
             chosen = np.stack([actions[:, first:last].argmax(axis=1) for first, last in groups], axis=1)
             return (chosen.reshape(-1, *space.shape) + space.start).astype(space.dtype)
+        assert space.shape is not None
         actions = actions.reshape(-1, *space.shape)
         if isinstance(space, spaces.MultiBinary):
             return (actions > 0).astype(space.dtype)

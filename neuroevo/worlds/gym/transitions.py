@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import Env, spaces, wrappers
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from neuroevo.worlds.grid import grid_layout
-from neuroevo.worlds.gym.layers import active_wrappers, global_generators, held_by, plays_as, time_limit
+from neuroevo.worlds.gym.layers import active_wrappers, global_generators, held_by, layers, plays_as, time_limit
 from neuroevo.worlds.table import Table, make_table
 from neuroevo.worlds.tabular import Layout
 
@@ -82,8 +82,8 @@ def _as_played(environment: Env, transitions: Transitions) -> Transitions:
             return transitions  # the word of the environment's own author
         names = " or ".join(type(layer).__name__ for layer in added)
         raise NoTableError(
-            f"{names} may move it otherwise, draw random numbers or remember the past; if P holds all the same, "
-            "register it and set world.table=trusted"
+            f"{names} may move it otherwise, draw random numbers, or depend on the past or the time; if P holds all "
+            "the same, register it and set world.table=trusted"
         ) from error
 
 
@@ -97,7 +97,7 @@ def _restoring(holder: object, name: str) -> Iterator[None]:
 
 
 def _play_each(environment: Env, transitions: Transitions, added: list[Env]) -> Transitions:
-    """Steers the core by giving it one start and one transition. The `added` layers may neither draw nor remember."""
+    """The `added` layers may neither draw nor remember, and must treat an episode's last step as they do its first."""
     core: Any = environment.unwrapped
 
     def memory() -> bytes:
@@ -105,15 +105,17 @@ def _play_each(environment: Env, transitions: Transitions, added: list[Env]) -> 
 
     def play(state: int, action: int, listed: Transition) -> Transition:
         core.initial_state_distrib = np.eye(1, len(transitions), state)[0]
-        core.P = {state: {action: [listed._replace(chance=1.0)]}}
-        start, _ = environment.reset(seed=state)
-        successor, reward, terminated, truncated, _ = environment.step(action)
-        if (start, successor) != (state, listed.successor) or (truncated and time_limit(environment) != 1):
+        if environment.reset(seed=state)[0] != state:
+            raise NoTableError
+        first, truncated = _steer(environment, state, action, listed)
+        if first.successor != listed.successor or (truncated and time_limit(environment) != 1):
             raise NoTableError
         third_draw = np.random.default_rng(state).random(3)[-1]  # the start and the step take one each
         if added and (core.np_random.random() != third_draw or memory() != first_memory):
             raise NoTableError
-        return listed._replace(reward=np.asarray(reward, np.float64).item(), terminated=bool(terminated))
+        if added and _as_last_step(environment, state, action, listed) != first:
+            raise NoTableError
+        return first
 
     environment.reset(seed=0)
     first_memory, generators = memory(), global_generators()
@@ -124,6 +126,25 @@ def _play_each(environment: Env, transitions: Transitions, added: list[Env]) -> 
     if global_generators() != generators:
         raise NoTableError
     return played
+
+
+def _steer(environment: Env, state: int, action: int, listed: Transition) -> tuple[Transition, bool]:
+    """Leaves the core only this transition. Gives it as the wrappers pass it on, and whether it was truncated."""
+    core: Any = environment.unwrapped
+    chance = listed.chance if isinstance(core, TOY_TEXT) else 1.0  # those take any chance, and show it in `info`
+    core.P = {state: {action: [listed._replace(chance=chance)]}}
+    successor, reward, terminated, truncated, _ = environment.step(action)
+    return Transition(listed.chance, int(successor), np.asarray(reward, np.float64).item(), bool(terminated)), truncated
+
+
+def _as_last_step(environment: Env, state: int, action: int, listed: Transition) -> Transition:
+    """After a step on the spot, and with the time running out, both of which a wrapper can learn from those within."""
+    environment.reset(seed=state)
+    _steer(environment, state, action, listed._replace(successor=state, terminated=False))
+    for layer in layers(environment):
+        if isinstance(layer, wrappers.TimeLimit):
+            vars(layer)["_elapsed_steps"] = layer._max_episode_steps - 1
+    return _steer(environment, state, action, listed)[0]
 
 
 def _check_by_walking(environment: Env, transitions: Transitions, trusted: bool) -> None:
