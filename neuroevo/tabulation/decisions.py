@@ -95,6 +95,8 @@ class Decisions(TorchFunctionMode):
         if name in ("tensor", "as_tensor") and args and isinstance(args[0], Reading):
             dtype = kwargs.get("dtype") or torch.get_default_dtype()
             func, name, args, kwargs = Tensor.to, "to", (args[0].value, dtype), {"copy": True}
+        if name == "new_tensor" and any(isinstance(each, Reading) for each in tree_leaves((args, kwargs))):
+            raise UnprovenError("passes the noise through `new_tensor`")  # which would read it unseen
         counted = args[1:] if name.strip("_") in IGNORE_VALUES else args
         varying = [each for each in tree_leaves((counted, kwargs)) if self.varies(each)]
         self.in_operation = True

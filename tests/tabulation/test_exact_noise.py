@@ -143,6 +143,7 @@ def written_into(noise):
         (lambda noise: torch.sinc(noise[0] - 0.3) > 0.999999, "through `sinc`"),
         (lambda noise: math.gamma(1 + noise[0]) < 0.8857, "function of Python's"),
         (lambda noise: noise.view(torch.int32)[0] % 1000 == 1, "bits of the noise"),
+        (lambda noise: (noise.new_tensor(noise[0].item()) - 0.3).abs() < 1e-4, "through `new_tensor`"),
         (written_into, "into another tensor"),
     ],
 )
