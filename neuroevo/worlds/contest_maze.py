@@ -39,8 +39,10 @@ def contest_maze(lines: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
 def gaps(barriers: np.ndarray) -> list[np.ndarray]:
     """The state of each cell that the outer wall leaves open, in reading order."""
     is_open = np.zeros(barriers.shape[:2], np.bool_)
-    for side, edge in enumerate((np.s_[0, :], np.s_[-1, :], np.s_[:, 0], np.s_[:, -1])):
-        is_open[edge] |= ~barriers[..., side][edge]
+    is_open[0] |= ~barriers[0, :, 0]
+    is_open[-1] |= ~barriers[-1, :, 1]
+    is_open[:, 0] |= ~barriers[:, 0, 2]
+    is_open[:, -1] |= ~barriers[:, -1, 3]
     return list(np.flatnonzero(is_open)[:, None])
 
 
@@ -72,7 +74,7 @@ def _check_symbols(lines: Sequence[Line], drawing: np.ndarray, pitch: int) -> No
         wrong[first_row::2] = np.isin(np.arange(256), list(between), invert=True)[rows]
         wrong[first_row::2, ::pitch] = np.isin(np.arange(256), list(at_posts), invert=True)[rows[:, ::pitch]]
     if wrong.any():
-        row, column = divmod(int(wrong.argmax()), wrong.shape[1])
+        row, column = divmod(int(wrong.argmax()), drawing.shape[1])
         first = int((drawing[row] != ord(" ")).argmax())
         advice = "a contest maze has posts o or +, walls - and | between them, and S or G in cells"
         raise unknown_character(lines[row], column - first, advice)

@@ -35,12 +35,16 @@ def rectangle(rows: Sequence[Row], unit: str, *, empty_is_floor: bool) -> np.nda
     only_empty_floor = empty_is_floor and not (cells == FREE).any()
     if not only_empty_floor or _sticks_out(filled, right):  # else an editor may have cut the floor off a row's end
         check_widths([row.line for row in filled], [min(len(row.cells), right) - left for row in filled], unit)
-    if only_empty_floor:
+    empty = cells == EMPTY
+    if empty_is_floor:
         walled = has_outer_wall(cells)
-        if not walled:
+        if not walled and (only_empty_floor or empty.any()):
             _check_margins(rows, cells, left, right)
-        cells = _stacked(_with_rows_of_floor(rows, right, unit, walled=walled), left, right)
-    elif not empty_is_floor and (empty := cells == EMPTY).any():
+        if only_empty_floor:
+            cells = _stacked(_with_rows_of_floor(rows, right, unit, walled=walled), left, right)
+        elif not walled:
+            _check_gaps(rows, right)
+    elif empty.any():
         row, column = divmod(int(empty.argmax()), cells.shape[1])
         raise SettingError(f"line {filled[row].line.number}, column {left + column + 1} has no value; fill it in")
     return np.where(cells == EMPTY, np.uint8(FREE), cells)
@@ -72,16 +76,32 @@ def _check_margins(rows: Sequence[Row], cells: np.ndarray, left: int, right: int
             raise SettingError(f"{name} is empty, and could be floor or a margin; {MARK_FLOOR}")
 
 
-def _with_rows_of_floor(rows: Sequence[Row], right: int, unit: str, *, walled: bool) -> list[Row]:
-    """The rows from the first filled one to the last, without the blank lines that are surely no floor."""
+def _inner(rows: Sequence[Row]) -> Sequence[Row]:
+    """From the first filled row to the last."""
     filled = [index for index, row in enumerate(rows) if not row.is_blank]
+    return rows[filled[0] : filled[-1] + 1]
+
+
+def _doubtful(row: Row) -> SettingError:
+    return SettingError(f"line {row.line.number} is empty, and could be floor or a stray line; {MARK_FLOOR}")
+
+
+def _check_gaps(rows: Sequence[Row], right: int) -> None:
+    """Where other floor is marked, a whole row of empty cells may or may not be meant as floor."""
+    for row in _inner(rows):
+        if row.is_blank and len(row.cells) >= right:
+            raise _doubtful(row)
+
+
+def _with_rows_of_floor(rows: Sequence[Row], right: int, unit: str, *, walled: bool) -> list[Row]:
+    """The inner rows, without the blank lines that are surely no floor."""
     kept = []
-    for row in rows[filled[0] : filled[-1] + 1]:
+    for row in _inner(rows):
         has_all_cells = len(row.cells) >= right
         if not row.is_blank or (has_all_cells and not walled):
             kept.append(row)
         elif has_all_cells or (unit == "characters" and not walled):
-            raise SettingError(f"line {row.line.number} is empty, and could be floor or a stray line; {MARK_FLOOR}")
+            raise _doubtful(row)
     return kept
 
 

@@ -115,6 +115,8 @@ def test_a_movingai_map_is_crossed_within_one_region(read):
         ("S,#,G\n,#,\n,,\n", "line 3 is empty, and could be floor or a margin"),
         (",S,\n,#,#\n,,G\n", "first column is empty"),
         ("S  #\n\n#  G\n", "line 2 is empty, and could be floor or a stray line"),
+        ("S,.,.\n,,\n.,.,G\n", "line 2 is empty, and could be floor or a stray line"),
+        (",,\nS,#,G\n.,#,\n.,.,.\n", "line 1 is empty, and could be floor or a margin"),
         ("S   G\n", "spaces could be floor"),
         ("6,7\n" + DRAWN, "line 1 gives the size as 6 x 7, but the map has 5 x 7"),
         ("5 7\n0 1\n3 6\n" + DRAWN, "line 2 has numbers"),
