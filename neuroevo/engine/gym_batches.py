@@ -10,6 +10,7 @@ from gymnasium import Env
 from gymnasium.vector import VectorEnv
 
 from neuroevo.worlds.gym import GymWorld
+from neuroevo.worlds.gym.checks import checked_step
 from neuroevo.worlds.gym.layers import active_wrappers, time_limit
 from neuroevo.worlds.gym.spaces import one_by_one
 
@@ -53,9 +54,18 @@ class SingleEnvironments(Batch):
 
     def step(self, lanes: np.ndarray, actions: np.ndarray) -> Results:
         pairs = zip(lanes.tolist(), one_by_one(self.interface.in_space(actions)), strict=True)
-        observations, *rest, _ = zip(*[self.environments[lane].step(action) for lane, action in pairs], strict=True)
-        rewards, terminated, truncated = (np.array(values).reshape(len(lanes)) for values in rest)
-        return self.interface.inputs(observations), rewards, terminated.astype(np.bool_), truncated.astype(np.bool_)
+        results = [self.environments[lane].step(action) for lane, action in pairs]
+        try:
+            observations, *rest, _ = zip(*results, strict=True)
+            rewards, terminated, truncated = (_column(values) for values in rest)
+        except (TypeError, ValueError):  # one at a time is slower, but takes any mixture of types or names the fault
+            observations, *rest = zip(*[checked_step(self.interface.name, each) for each in results], strict=True)
+            rewards, terminated, truncated = (_column(values) for values in rest)
+        return self.interface.inputs(observations), rewards, terminated != 0, truncated != 0
+
+
+def _column(values: tuple[Any, ...]) -> np.ndarray:
+    return np.array(values).astype(np.float64, casting="same_kind").reshape(len(values))
 
 
 class VectorEnvironment(Batch):

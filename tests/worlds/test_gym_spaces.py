@@ -116,6 +116,31 @@ def test_the_old_gyms_interface_gets_a_message(named, wrap, members, message):
             Job(world=world)
 
 
+def ending_with(last, length):
+    """An environment whose last step returns its observation and then `last`."""
+
+    def step(self, action):
+        self.steps += 1
+        return (self.seen, *last) if self.steps == length else (self.seen, 1.0, False, False, {})
+
+    return toy(step=step)
+
+
+@pytest.mark.parametrize("length", [3, 200])
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [((0.0, True, {}), "returns 4 values"), ((None, True, False, {}), "got .None"), (([1, 2], 1, 0, {}), "one number")],
+)
+def test_a_fault_in_a_later_step_gets_a_message(last, message, length):
+    with pytest.raises(SettingError, match=message):
+        played(world=ending_with(last, length), **SMALL)
+
+
+def test_rewards_may_be_arrays_in_some_steps_and_numbers_in_others():
+    world = toy(pay=lambda self, action: np.ones(1) if action else 1.0)
+    assert measured(played(world=world, **SMALL))["best_return"] == Toy.length
+
+
 def coin(self, action):
     return action * self.np_random.integers(2)
 

@@ -4,6 +4,7 @@ import inspect
 import pickle
 import random
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from gymnasium import Env
@@ -42,7 +43,11 @@ def _check_layer(layer: Env, action: object, *, is_wrapped: bool) -> None:
         raise SettingError(
             f"{name}.reset must return (observation, info), not the observation alone; add an empty dict"
         )
-    result = layer.step(action)
+    checked_step(name, layer.step(action))
+
+
+def checked_step(name: str, result: Any) -> tuple[Any, float, bool, bool]:
+    """The observation, reward, terminated and truncated in what the `step` of `name` has returned."""
     count = len(result) if isinstance(result, tuple | list) else 1
     if count != 5:
         remedy = "; split the old Gym's `done` into terminated and truncated" if count == 4 else ""
@@ -50,6 +55,13 @@ def _check_layer(layer: Env, action: object, *, is_wrapped: bool) -> None:
             f"{name}.step returns {count} value{'s' * (count != 1)}, but must return five: "
             f"(observation, reward, terminated, truncated, info){remedy}"
         )
+    try:
+        reward, terminated, truncated = (np.asarray(each).item() for each in result[1:4])
+        return result[0], float(reward), bool(terminated), bool(truncated)
+    except (TypeError, ValueError):
+        raise SettingError(
+            f"{name}.step must return one number each as reward, terminated and truncated; got {result[1:4]!r:.100}"
+        ) from None
 
 
 def _actions(interface: Interface) -> list[object]:
@@ -62,7 +74,7 @@ def walk(environment: Env, interface: Interface) -> Iterator[bytes]:
     for step, action in enumerate(_actions(interface)):
         if is_over:
             yield interface.inputs([environment.reset(seed=step)[0]]).tobytes()
-        observation, reward, terminated, truncated, _ = environment.step(action)
+        observation, reward, terminated, truncated = checked_step(interface.name, environment.step(action))
         is_over = terminated or truncated
         yield b"".join(np.asarray(each).tobytes() for each in (interface.inputs([observation]), reward, is_over))
 
