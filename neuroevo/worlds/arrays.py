@@ -1,7 +1,6 @@
 """A Markov decision process that is given as arrays, in the layout of pymdptoolbox."""
 
 import hashlib
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
