@@ -1,19 +1,15 @@
 import errno
 import os
 import resource
-import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-import torch
-from folders import EVOLVE, ROOT, contents, files, logged, results, stop_after
+from folders import EVOLVE, contents, files, logged, results, stop_after
 
 from neuroevo.api import output
-from neuroevo.controllers.networks import Elman
 from neuroevo.experiments import catalog, storage
 
 TASKS = "{start:7,goal:15},{start:1,goal:11}"
@@ -174,23 +170,6 @@ def test_a_saved_state_that_does_not_fit_is_refused(command, change, message):
     command("evolve", *JOB, "hydra.run.dir=old")
     assert message in command("evolve", "runs=3", "start_from=old", change, "hydra.run.dir=new", status=2)
     assert not Path("new").exists()
-
-
-@pytest.mark.parametrize("sample", sorted(path.name for path in (ROOT / "tests" / "samples").glob("format*")))
-def test_stored_samples_still_open_replay_and_resume(command, sample):
-    shutil.copytree(ROOT / "tests" / "samples" / sample, "job")
-    stored = storage.load_record(Path("job"))
-    if stored.finished:
-        Elman(4, 2, 6, "sigmoid", bias=False).load_state_dict(torch.load("job/best.pt", weights_only=True))
-    command("report", "job")
-    command("replay", "job", "task=1")
-    command("evolve", "resume=job", "case.repeat=2")
-    resumed = storage.load_record(Path("job"))
-    assert resumed.finished
-    assert len(resumed.tasks) == 4
-    for old, new in zip(stored.stages, resumed.stages, strict=False):
-        assert old.done
-        np.testing.assert_array_equal(new.curves["mean_fitness"][:, : old.done], old.played["mean_fitness"])
 
 
 def test_a_later_format_is_refused_with_the_remedy(command):

@@ -1,0 +1,48 @@
+format: 1
+method:
+  _target_: neuroevo.evolution.ga.GA
+  stop_when_solved: false
+  trials: 1
+  population: 20
+  selection: truncation
+  parents: 0.2
+  elites: null
+  tournament_size: 2
+  best_share: 2.0
+  ranking_bias: 0.9
+  crossover: 0.2
+  crossover_kind: one_point
+  mutation: 0.05
+  mutation_kind: null
+  sigma: 0.3
+net:
+  _object_: torch.nn.modules.container.Sequential
+  contents: 2aa8ab84eead913e9c9b23099821156d
+genome:
+  kind: bits
+  bits: 8
+  low: -4.0
+  high: 4.0
+  gray: false
+world:
+  _target_: neuroevo.worlds.corridor.Corridor
+  goal_terminates: true
+  step_limit: 32
+  fitness_discount: 0.8
+  observation: binary
+  observe_goal: false
+  action_code: binary
+case:
+  tasks:
+  - start: 7
+    goal: 15
+  - start: 1
+    goal: 11
+fitness: null
+runs: 2
+seed: 0
+generations: 4
+episodes: null
+engine: auto
+device: cpu
+start_from: null
