@@ -10,6 +10,7 @@ from neuroevo.api.output import claim, play_into
 from neuroevo.api.progress_bar import progress_bar
 from neuroevo.api.results import Results
 from neuroevo.core.errors import SettingError
+from neuroevo.core.precision import float32_by_default
 from neuroevo.engine.agent import Fitness
 from neuroevo.experiments import storage
 from neuroevo.experiments.job import Job
@@ -20,6 +21,7 @@ from neuroevo.experiments.seeding import first_progress
 Folder = str | os.PathLike[str]
 
 
+@float32_by_default()
 def evolve(
     *,
     world: Any = "corridor",
@@ -73,6 +75,7 @@ def evolve(
         return Results(job, play_through(job, state, show))
 
 
+@float32_by_default()
 def resume(folder: Folder, *, trust: Collection[str] = (), progress: bool = False, **changes: Any) -> Results:
     """Goes on with the job in `folder`. `changes` may add tasks to `case`, or lengthen a job of one task.
 
@@ -83,6 +86,7 @@ def resume(folder: Folder, *, trust: Collection[str] = (), progress: bool = Fals
     return _played_into(Path(folder), job, progress)
 
 
+@float32_by_default()
 def load(folder: Folder, *, trust: Collection[str] = (), **objects: Any) -> Results:
     """The results of the finished job in `folder`. `trust` and `objects` are as for `resume`."""
     job, state = stored_job(Path(folder), objects, trust), storage.load_progress(Path(folder))

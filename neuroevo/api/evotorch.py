@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from neuroevo.api.search import Search
 from neuroevo.core import threads as thread_pool
 from neuroevo.core.errors import NeuroevoError, SettingError
+from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import whole
 from neuroevo.core.streams import Purpose, run_keys
 from neuroevo.engine.agent import Fitness
@@ -73,6 +74,7 @@ class TaskProblem(evotorch.Problem):
     def _nonserialized_attribs(self) -> list[str]:
         return ["_engine"]  # it holds addresses in this process, so a copy makes its own
 
+    @float32_by_default()
     def _evaluate_batch(self, batch: Any) -> None:
         job: Any = self._job
         self._engine = self._engine or make_engine(self._agent, job.codec, job.engine, job.device)

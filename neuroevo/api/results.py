@@ -14,6 +14,7 @@ from torch import nn
 from neuroevo.api.output import save_played
 from neuroevo.core import threads
 from neuroevo.core.errors import SettingError
+from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import whole
 from neuroevo.core.world import State
 from neuroevo.experiments.export import controller_with
@@ -49,6 +50,7 @@ class Results:
     def plot(self) -> "Figure":
         return learning_curves(self.record)
 
+    @float32_by_default()
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the same output folder as the command does. It must not hold a job already."""
         save_played(Path(folder), self.job, self._progress)

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 import torch
 
+from neuroevo.core.errors import say_once
+
 
 @contextmanager
 def float32_by_default() -> Iterator[None]:
@@ -14,4 +16,6 @@ def float32_by_default() -> Iterator[None]:
     try:
         yield
     finally:
+        if {before, torch.get_default_dtype()} != {torch.float32}:
+            say_once("Jobs keep torch's default dtype at float32; write dtype=torch.float64 where a world needs it.")
         torch.set_default_dtype(before)

@@ -74,7 +74,7 @@ class Agent:
     def _audited_episode(self) -> Iterator[Any]:
         generator = np.random.default_rng(0)
         weights = torch.from_numpy(generator.uniform(-1, 1, self.genes) / self.genes**0.25).float()
-        if type(self.world).reset is World.reset:  # it steps by itself, as Gymnasium's do
+        if steps_by_itself(self.world):
             seen, one = torch.zeros(self.world.observation_size), torch.ones(())
             yield self._first_action(unflatten(self.controller, weights))
             yield self.judge(Moment(seen, (), one, one.long(), one.bool()))
@@ -144,13 +144,11 @@ class Agent:
         return seen.to(torch.float32, copy=True) if seen.is_floating_point() else seen.clone()
 
     def step(self, weights: Weights, moment: Moment, noise: Tensor) -> Moment:
-        # Copies, since a world or a network may change what it is given in place.
-        before, memory = tree_map(torch.clone, (moment.state, moment.memory))
-        action, memory = self.act(weights, self.observe(before), memory)
-        if has_spare_codes(self.world.actions):
-            state, reward, terminated = self._step_or_stay(before, action, noise)
-        else:
-            state, reward, terminated = checked_step(self.world, before, action, noise)
+        memory, (state, reward, terminated) = self.respond(weights, moment, noise)
+        return self.moment_after(moment, memory, state, reward, terminated)
+
+    @staticmethod
+    def moment_after(moment: Moment, memory: Any, state: State, reward: Any, terminated: Any) -> Moment:
         reward = _scalar(reward, torch.float32, "the reward")
         remainder = moment.remainder
         if isinstance(remainder, Tensor):
@@ -160,6 +158,15 @@ class Agent:
         terminated = moment.terminated | _scalar(terminated, torch.bool, "`terminated`")
         state, memory = tree_map(torch.as_tensor, (state, memory))
         return Moment(state, memory, total_reward, moment.steps + 1, terminated, remainder)
+
+    def respond(self, weights: Weights, moment: Moment, noise: Tensor) -> tuple[Any, tuple[State, Any, Any]]:
+        """The network's next memory, and what the world's `step` makes of its action."""
+        # Copies, since a world or a network may change what it is given in place.
+        before, memory = tree_map(torch.clone, (moment.state, moment.memory))
+        action, memory = self.act(weights, self.observe(before), memory)
+        if has_spare_codes(self.world.actions):
+            return memory, self._step_or_stay(before, action, noise)
+        return memory, checked_step(self.world, before, action, noise)
 
     def _step_or_stay(self, state: State, code: Tensor, noise: Tensor) -> tuple[State, Tensor, Tensor]:
         last_action = self.world.actions.count - 1  # type: ignore[union-attr]
@@ -192,6 +199,15 @@ class Agent:
             yield moment
             if moment.terminated:
                 return
+
+
+def steps_by_itself(world: World) -> bool:
+    """As Gymnasium's do, which have no `reset` and `step` of ours."""
+    return type(world).reset is World.reset
+
+
+def first_state(world: World) -> State:
+    return tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
 
 
 def _needed_arguments(forward: Any) -> int:

@@ -6,6 +6,7 @@ A job plays only the cells that its measures need, a few for each phase. The res
 import numpy as np
 
 from neuroevo.core.errors import SettingError
+from neuroevo.core.precision import float32_by_default
 from neuroevo.core.streams import run_keys
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import CONDITIONS, Record, Stage
@@ -70,6 +71,7 @@ class Matrix:
             later.append(phase if self.task_of[phase] != self.task_of[phase - 1] else later[-1])
         return later[::-1]
 
+    @float32_by_default()
     def _assess(self, phase: int, task: int) -> np.ndarray:
         """float64 (3, runs): the fitness, return and steps."""
         job, solutions = self.job, self.phases[phase].solutions

@@ -52,5 +52,11 @@ def probed_agent(job: Job, index: int) -> Agent:
         return Agent(nn.Linear(task.world.observation_size, output_size(task.world.actions)), task.world, task.fitness)
 
 
+def own_agent(job: Job, index: int) -> Agent:
+    """As `probed_agent`, in the world as it was written and not in its table."""
+    agent = probed_agent(job, index)
+    return agent if job.controller is not None else Agent(agent.controller, job.own_world(index), job.fitness)
+
+
 def alike(one: list[float], other: list[float]) -> bool:
     return not one or not other or (len(one) == len(other) and np.allclose(one, other, rtol=1e-3, atol=1e-4))

@@ -17,6 +17,7 @@ from neuroevo.experiments.job import Job
 from neuroevo.experiments.matrix import Matrix
 from neuroevo.experiments.probes import probes
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Progress, Record, Stage, TaskFacts, stage_order
+from neuroevo.experiments.rounding import check_rounding
 from neuroevo.methods.base import Block, Method, Task
 from neuroevo.methods.curves import blank_curves
 
@@ -34,6 +35,7 @@ BATCHED_BLOCK_BYTES = 16_000_000
 
 
 def new_progress(job: Job) -> Progress:
+    check_rounding(job)
     return Progress(
         Record(job.settings, job.method.unit, task_facts(job), probes=probes(job), fingerprints=fingerprints(job))
     )

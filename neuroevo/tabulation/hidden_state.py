@@ -8,8 +8,8 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 from neuroevo.core.errors import SettingError
-from neuroevo.core.world import Outcome, State, World
-from neuroevo.engine.agent import AUDITED_STEPS, Fitness, checked_step, one_number
+from neuroevo.core.world import Outcome, World
+from neuroevo.engine.agent import AUDITED_STEPS, Fitness, checked_step, first_state, one_number
 from neuroevo.engine.hidden.audit import audit, keeps
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.hidden.reach import Reach
@@ -34,7 +34,7 @@ def explored_purely(world: World, explore: Callable[[], Found]) -> Found:
             raise NotTabularError(f"its code draws random numbers at {draw}")
         if kept := after.changes_since(before, that_are_read=True):
             # Only a cache outlasts `reset`, is full after one exploration, and changes nothing that is found.
-            _first_state(world)
+            first_state(world)
             is_cache = not Snapshot(reach).changes_since(after, that_are_read=True)
             is_cache = is_cache and all(map(np.array_equal, tree_leaves(found), tree_leaves(explore())))
             if not is_cache or Snapshot(reach).changes_since(after, that_are_read=True):
@@ -48,7 +48,7 @@ def check_verdicts(world: World, fitness: Fitness | None) -> None:
 
     def verdicts() -> Iterator[Any]:
         for terminated in (False, True):
-            outcome = Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(terminated), _first_state(world))
+            outcome = Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(terminated), first_state(world))
             solved = world.solved(tree_map(torch.clone, outcome))
             yield one_number((fitness or world.fitness)(outcome), "the fitness"), torch.as_tensor(solved or False)
 
@@ -59,12 +59,8 @@ def check_verdicts(world: World, fitness: Fitness | None) -> None:
         )
 
 
-def _first_state(world: World) -> State:
-    return tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
-
-
 def _episode(world: World) -> Iterator[Any]:
-    state, generator = _first_state(world), np.random.default_rng(0)
+    state, generator = first_state(world), np.random.default_rng(0)
     yield state
     for _ in range(min(AUDITED_STEPS, world.step_limit)):
         action = torch.tensor(generator.integers(world.actions.count))  # type: ignore[union-attr]

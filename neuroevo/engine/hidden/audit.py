@@ -44,6 +44,7 @@ class Hidden(NamedTuple):
     matters: str | None = None  # the first that may reach a result, as a mere count of calls cannot
     is_random: bool = False  # it draws, or may do so in a branch that has not been taken yet
     may_vary: bool = False  # likewise, for anything that could make one episode end in two ways
+    reads_values: bool = False  # Python sees numbers that tensors hold, and may branch on them or compute with them
     generators: Sequence[Generator] = ()
 
 
@@ -77,6 +78,7 @@ def audit(reach: Reach, episode: Episode) -> Hidden:
         matters=next(iter(matters), None),
         is_random=may_draw,
         may_vary=may_draw or may_keep or bool(matters),
+        reads_values=values.read,
         generators=generators,
     )
 

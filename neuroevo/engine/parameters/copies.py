@@ -18,7 +18,7 @@ from neuroevo.engine.parameters.holding import laid_out_like
 
 
 def copied(module: nn.Module, device: torch.device | str = "cpu") -> nn.Module:
-    """In float32. Refuses a network that gets at a parameter in a way that no copy could follow."""
+    """In torch's default dtype. Refuses a network that gets at a parameter in a way that no copy could follow."""
     reach = network_reach(module)
     _check_followable(module, reach)
     tensors = _CopyingTensors(module, device)
@@ -35,7 +35,7 @@ def copied(module: nn.Module, device: torch.device | str = "cpu") -> nn.Module:
     for original, parameter in zip(module.parameters(), twin.parameters(), strict=True):
         parameter.requires_grad_(original.requires_grad)  # a scripted module copies itself, and forgets this
     _check_parted(module, twin)
-    return twin.to(device, torch.float32)
+    return twin.to(device, torch.get_default_dtype())
 
 
 class _CopyingTensors(TorchFunctionMode):
@@ -47,7 +47,7 @@ class _CopyingTensors(TorchFunctionMode):
         for parameter in module.parameters():
             if storage_of(parameter) not in self._storages:
                 whole = parameter.detach().new_empty(0).set_(parameter.untyped_storage())
-                dtype = torch.float32 if whole.is_floating_point() else whole.dtype
+                dtype = torch.get_default_dtype() if whole.is_floating_point() else whole.dtype
                 self._storages[storage_of(parameter)] = whole.to(device, dtype, copy=True)
 
     def is_view(self, value: Any) -> bool:

@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_map
 
 from neuroevo.core import cache
 from neuroevo.core.errors import say_once
 from neuroevo.core.world import Discrete, Outcome, World
-from neuroevo.engine.agent import Agent
+from neuroevo.engine.agent import Agent, first_state, steps_by_itself
 from neuroevo.engine.hidden.reach import WORLD_ENTRIES, Reach, network_reach
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.fingerprints.computation import computation_hash
 from neuroevo.experiments.fingerprints.source import SCHEME, contents, source_hash
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.probes import probed_agent
+from neuroevo.experiments.probes import own_agent
 from neuroevo.genomes.weights import unflatten
 
 Fingerprint = dict[str, str]
@@ -41,7 +40,7 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
         agent = job.agent(0)
         found["network"] = _fingerprint(agent, network_reach(agent.controller), lambda: _network_hashes(agent))
     if job.fitness is not None:
-        agent = _agent(job, 0)
+        agent = own_agent(job, 0)
         reach = Reach({"fitness": job.fitness}, ())
         found["fitness function"] = _fingerprint(agent, reach, lambda: [_verdict_hash(agent.fitness, agent.world)])
     operators = {name: value for name, value in vars(job.method).items() if callable(value)}
@@ -69,15 +68,9 @@ def _is_own(spec: Mapping[str, Any], group: str) -> bool:
     return has_objects or not built_in.issuperset(specs.values_under("_target_", spec))
 
 
-def _agent(job: Job, index: int) -> Agent:
-    """In the world as it was written, and not its table."""
-    agent = probed_agent(job, index)
-    return agent if job.controller is not None else Agent(agent.controller, job.own_world(index), job.fitness)
-
-
 def _of_world(job: Job, index: int) -> Fingerprint:
     factory, world = job.world_factory, job.own_world(index)
-    agent = _agent(job, index)
+    agent = own_agent(job, index)
     roots: dict[str, Any] = {"world": world}
     if specs.is_ours(type(world)):  # the user's code has only made it
         makers = [factory.func, *factory.args, *factory.keywords.values()]
@@ -109,7 +102,7 @@ def _source_hashes(reach: Reach) -> Fingerprint:
 
 def _world_hashes(world: World, *, judges: bool, with_exams: bool = True) -> list[Any]:
     start_noise, step_noise = (torch.full((size,), 0.5) for size in (world.reset_noise, world.step_noise))
-    state = _first_state(world)
+    state = first_state(world)
     action = torch.tensor(0) if isinstance(world.actions, Discrete) else torch.zeros(world.actions.size)
     hashes: list[Any] = [
         computation_hash(world.reset, [start_noise]),
@@ -126,13 +119,8 @@ def _world_hashes(world: World, *, judges: bool, with_exams: bool = True) -> lis
 
 
 def _verdict_hash(verdict: Callable[[Outcome], Any], world: World) -> str:
-    has_own_steps = type(world).reset is World.reset
-    state = torch.zeros(world.observation_size) if has_own_steps else _first_state(world)
+    state = torch.zeros(world.observation_size) if steps_by_itself(world) else first_state(world)
     return computation_hash(verdict, [Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(True), state)])
-
-
-def _first_state(world: World) -> Any:
-    return tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
 
 
 def _network_hashes(agent: Agent) -> list[str]:

@@ -1,0 +1,110 @@
+"""Refuses a fitness whose differences would be lost in float32, in which a job ranks and stores it."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map
+
+from neuroevo.core.errors import SettingError
+from neuroevo.core.world import Outcome
+from neuroevo.engine.agent import Agent, one_number, steps_by_itself
+from neuroevo.engine.hidden.generators import seeded
+from neuroevo.engine.noise import step_noise
+from neuroevo.experiments.job import Job
+from neuroevo.experiments.probes import own_agent
+from neuroevo.genomes.weights import unflatten
+
+SCALES = (1.0, 0.3, 3.0, 0.1)
+"""Of the random weights that are tried, so that some are idle and some saturate."""
+
+GENOMES, MOST_STEPS = 16, 500
+LARGE = 2**13
+"""Above this, neighbouring float32 numbers lie a thousandth or more apart."""
+
+CLOSE = 2**-15
+"""Selection soon stalls if random genomes score within this share of each other, a few hundred values of float32."""
+
+NOISE = 1e-13
+"""Relative differences below this come from the order of float64 additions."""
+
+
+def check_rounding(job: Job) -> None:
+    for index in sorted(set(job.first_played)) if job.has_own_code else ():
+        agent = own_agent(job, index)
+        with torch.no_grad(), seeded(agent.hidden.generators, 0):
+            scores = _scores(agent) if _has_more_digits(agent) else np.zeros(0)
+        if len(blurred := _blurred(scores)):
+            raise SettingError(
+                f"jobs rank fitness in float32, whose 7 digits are too few for scores from {blurred[0]:.16g} to "
+                f"{blurred[-1]:.16g} in task {index + 1}; take the constant out of the reward or the fitness, or "
+                "rescale it, or return float32 if such differences do not matter"
+            )
+
+
+def _has_more_digits(agent: Agent) -> bool:
+    """Whether a reward or a fitness that depends on the genome may hold more than float32 does."""
+    rewards, outcome = _episode(agent, 0, 1)
+    return agent.hidden.reads_values or any(
+        number.dtype == torch.float64 or (not number.is_floating_point() and bool((number.long().abs() > 2**24).any()))
+        for number in tree_leaves((rewards, agent.fitness(outcome)))
+        if isinstance(number, Tensor)
+    )
+
+
+def _scores(agent: Agent) -> np.ndarray:
+    """The finite float64 fitness of some random genomes. Episodes are slow here, so it plays few if they are small."""
+    scores = np.zeros(0)
+    for key in range(GENOMES):
+        rewards, outcome = _episode(agent, key, MOST_STEPS)
+        try:
+            score = agent.fitness(outcome._replace(total_reward=torch.stack([*map(_exact, rewards)]).sum()))
+        except RuntimeError:  # it takes only float32, as a matrix product with constants does
+            score = agent.fitness(outcome)
+        if (exact := _exact(score)).isfinite():
+            scores = np.append(scores, float(exact))
+        if len(scores) == len(SCALES) and np.abs(scores).max() <= LARGE:
+            break
+    return scores
+
+
+def _episode(agent: Agent, key: int, most_steps: int) -> tuple[list[Any], Outcome]:
+    """The rewards of a random genome as the world gives them, and its outcome."""
+    world, generator = agent.world, np.random.default_rng(key)
+
+    def drawn(low: float, high: float, size: Any) -> Tensor:
+        return torch.tensor(generator.uniform(low, high, size), dtype=torch.float32)
+
+    if steps_by_itself(world):  # only the fitness function is to be tried
+        total, steps = drawn(0, 100, ()), drawn(1, world.step_limit + 1, ()).long()
+        return [total], Outcome(total, steps, torch.tensor(key % 2 == 1), drawn(-1, 1, world.observation_size))
+    weights = unflatten(agent.controller, SCALES[key % len(SCALES)] * drawn(-1, 1, agent.genes))
+    moment, rewards = agent.start(weights, drawn(0.01, 0.99, world.reset_noise)), []
+    while len(rewards) < min(most_steps, world.step_limit) and not moment.terminated:
+        noise = step_noise(torch.tensor(key), len(rewards), world.step_noise)
+        memory, (state, reward, terminated) = agent.respond(weights, moment, noise)
+        rewards.append(reward)
+        moment = agent.moment_after(moment, memory, state, reward, terminated)
+    return rewards, Outcome(moment.total_reward, moment.steps, moment.terminated, moment.state)
+
+
+def _exact(value: Any) -> Tensor:
+    wide = tree_map(lambda leaf: leaf if leaf is None else torch.as_tensor(leaf, dtype=torch.float64), value)
+    return one_number(wide, "the fitness")
+
+
+def _blurred(scores: np.ndarray) -> np.ndarray:
+    """The highest scores, in order, if float32 would lose most of what tells them apart; or else none."""
+    ordered = np.sort(scores)
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > NOISE * np.abs(ordered)]
+    with np.errstate(over="ignore"):
+        rounded = distinct.astype(np.float32)
+    if np.array_equal(distinct, rounded):
+        return distinct[:0]
+    best = distinct[-1]
+    top = distinct[(best - distinct < CLOSE * abs(best)) | (rounded == rounded[-1])]
+    if abs(best) > LARGE:
+        return top if len(top) >= 2 and 2 * len(top) > len(distinct) else top[:0]
+    # A few small scores may differ by no more than the rounding of the world's own float32 state.
+    return top if len(top) == len(distinct) >= len(SCALES) else top[:0]
