@@ -1,6 +1,7 @@
 """The engine for Gymnasium's environments: they step themselves, and all networks act in one batched call."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from neuroevo.core.streams import Purpose
 from neuroevo.engine.agent import Agent, Moment
 from neuroevo.engine.base import Engine
 from neuroevo.engine.gym_batches import SingleEnvironments, make_batch
+from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.noise import Draws, draw_episodes
 from neuroevo.engine.rows import OverRows
 from neuroevo.engine.torch_engine import ROW_MULTIPLE, WEIGHTS_AT_ONCE
@@ -30,20 +32,27 @@ class GymEngine(Engine):
         super().__init__(agent, codec)
         assert isinstance(agent.world, GymWorld)
         self.world, self.batch = agent.world, make_batch(agent.world)
-        self._act, self._judge = OverRows(agent.act), OverRows(agent.judge)
+        self._singly = bool(agent.hidden.cause) or agent.hidden.is_random
+        self._act, self._judge, self._initial_memory = (
+            OverRows(function, batched=not self._singly) for function in (agent.act, agent.judge, agent.initial_memory)
+        )
 
     def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
         flat = verdicts.reshape(4, -1)
-        chunk = max(1, min(self.batch.most_lanes, WEIGHTS_AT_ONCE // self.agent.genes))
+        chunk = 1 if self._singly else max(1, min(self.batch.most_lanes, WEIGHTS_AT_ONCE // self.agent.genes))
         for first in range(0, flat.shape[1], chunk):
             jobs = np.arange(first, min(first + chunk, flat.shape[1]))
             run, genome, episode = np.unravel_index(jobs, verdicts.shape[1:])
             weights = torch.from_numpy(self.codec.decode(genomes[run, genome]))
-            flat[:, jobs] = self._play(weights, draws.keys[run, episode].tolist()).T.numpy()
+            seeds = draws.keys[run, episode].tolist()
+            with seeded(self.agent.hidden.generators, seeds[0]) if self._singly else nullcontext():
+                flat[:, jobs] = self._play(weights, seeds).T.numpy()
         if self.world.threshold is not None:  # it is for the mean return, and not for each episode's
             mean_returns = verdicts[1].mean(axis=-1, keepdims=True, dtype=np.float64)
             verdicts[3] = mean_returns.astype(np.float32) >= self.world.threshold
-        if not self._act.batched:
+        if cause := self.agent.hidden.cause:
+            say_once(f"Playing one episode at a time, which is slow: the code {cause}.")
+        elif not self._act.batched:
             say_once("Running one network at a time, which is slow: torch cannot batch its forward pass.")
 
     @torch.no_grad()
@@ -51,9 +60,9 @@ class GymEngine(Engine):
         count, observations = len(seeds), self.batch.reset(seeds)
         rewards, steps, terminated = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.bool_)
         # The networks act in `rows`, a padded list of lanes, of which those at `going` have not ended.
-        rows, going = _padded(np.arange(count)), np.arange(count)
+        rows, going = self._padded(np.arange(count)), np.arange(count)
         named = unflatten(self.agent.controller, weights[rows])
-        memory = tree_map(torch.clone, OverRows(self.agent.initial_memory)(named)) if self.agent.recurrent else ()
+        memory = tree_map(torch.clone, self._initial_memory(named)) if self.agent.recurrent else ()
         for step in range(1, self.world.step_limit + 1):
             actions, memory = self._act(named, torch.from_numpy(observations[rows]), memory)
             lanes = rows[going]
@@ -63,10 +72,10 @@ class GymEngine(Engine):
             if not len(going):
                 break
             if len(going) + ROW_MULTIPLE <= 0.7 * len(rows):  # enough have ended to repay dropping them
-                kept, going = _padded(going), np.arange(len(going))
+                kept, going = self._padded(going), np.arange(len(going))
                 rows, named, memory = tree_map(lambda each, kept=kept: each[kept], (rows, named, memory))
         last = Moment(observations, (), rewards.astype(np.float32), steps, terminated)  # type: ignore[arg-type]
-        return self._judge(tree_map(lambda each: torch.from_numpy(each[_padded(np.arange(count))]), last))[:count]
+        return self._judge(tree_map(lambda each: torch.from_numpy(each[self._padded(np.arange(count))]), last))[:count]
 
     def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
         seed = int(draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, 0).keys[0, 0])
@@ -93,6 +102,5 @@ class GymEngine(Engine):
             if terminated[0] or truncated[0]:
                 return
 
-
-def _padded(rows: np.ndarray) -> np.ndarray:
-    return np.pad(rows, (0, -len(rows) % ROW_MULTIPLE), "edge")
+    def _padded(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self._singly else np.pad(rows, (0, -len(rows) % ROW_MULTIPLE), "edge")

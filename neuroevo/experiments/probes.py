@@ -1,6 +1,8 @@
-"""A few numbers that show how a job's own code behaves: all that format 1 kept of it, and valid under any Python."""
+"""A job's own code, set up to be tried, and a few numbers that show how it behaves under any Python."""
 
 import itertools
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 import numpy as np
 import torch
@@ -11,8 +13,9 @@ from neuroevo.controllers.actions import output_size
 from neuroevo.core.streams import seeded_globals
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.hidden.generators import is_global
+from neuroevo.engine.hidden.reach import Reach
 from neuroevo.experiments.job import Job
-from neuroevo.worlds.gym import GymWorld
+from neuroevo.worlds.gym import GymTable, GymWorld
 
 EPISODES, STEPS = 3, 12
 """Short enough that another processor's rounding does not grow."""
@@ -56,6 +59,13 @@ def own_agent(job: Job, index: int) -> Agent:
     """As `probed_agent`, in the world as it was written and not in its table."""
     agent = probed_agent(job, index)
     return agent if job.controller is not None else Agent(agent.controller, job.own_world(index), job.fitness)
+
+
+@contextmanager
+def environment_reach(job: Job, world: GymWorld | GymTable) -> Iterator[Reach]:
+    """Of a new Gymnasium environment, which is its root "world". It has `code` if any of that is the user's."""
+    with seeded_globals(job.seed), closing(world.recipe.make()) as environment:
+        yield Reach({"world": environment}, {"reset", "step"})
 
 
 def alike(one: list[float], other: list[float]) -> bool:

@@ -1,5 +1,7 @@
 """Refuses a fitness whose differences would be lost in float32, in which a job ranks and stores it."""
 
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from neuroevo.engine.agent import Agent, one_number, steps_by_itself
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.noise import step_noise
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.probes import own_agent
+from neuroevo.experiments.probes import environment_reach, own_agent
 from neuroevo.genomes.weights import unflatten
+from neuroevo.worlds.gym import GymWorld
 
 SCALES = (1.0, 0.3, 3.0, 0.1)
 """Of the random weights that are tried, so that some are idle and some saturate."""
@@ -31,11 +34,8 @@ NOISE = 1e-13
 
 
 def check_rounding(job: Job) -> None:
-    for index in sorted(set(job.first_played)) if job.has_own_code else ():
-        agent = own_agent(job, index)
-        with torch.no_grad(), seeded(agent.hidden.generators, 0):
-            scores = _scores(agent) if _has_more_digits(agent) else np.zeros(0)
-        if len(blurred := _blurred(scores)):
+    for index in sorted(set(job.first_played)):
+        if len(blurred := _blurred(_sample(_scores(job, index)))):
             raise SettingError(
                 f"jobs rank fitness in float32, whose 7 digits are too few for scores from {blurred[0]:.16g} to "
                 f"{blurred[-1]:.16g} in task {index + 1}; take the constant out of the reward or the fitness, or "
@@ -45,28 +45,59 @@ def check_rounding(job: Job) -> None:
 
 def _has_more_digits(agent: Agent) -> bool:
     """Whether a reward or a fitness that depends on the genome may hold more than float32 does."""
-    rewards, outcome = _episode(agent, 0, 1)
+    with torch.no_grad(), seeded(agent.hidden.generators, 0):
+        rewards, outcome = _episode(agent, 0, 1)
+        numbers = tree_leaves((rewards, agent.fitness(outcome)))
     return agent.hidden.reads_values or any(
         number.dtype == torch.float64 or (not number.is_floating_point() and bool((number.long().abs() > 2**24).any()))
-        for number in tree_leaves((rewards, agent.fitness(outcome)))
+        for number in numbers
         if isinstance(number, Tensor)
     )
 
 
-def _scores(agent: Agent) -> np.ndarray:
-    """The finite float64 fitness of some random genomes. Episodes are slow here, so it plays few if they are small."""
-    scores = np.zeros(0)
-    for key in range(GENOMES):
+def _sample(scores: Iterator[float]) -> np.ndarray:
+    """The finite ones. Episodes are slow here, so it takes few if they are small."""
+    sample: list[float] = []
+    for score in filter(math.isfinite, scores):
+        sample.append(score)
+        if len(sample) == len(SCALES) and max(map(abs, sample)) <= LARGE:
+            break
+    return np.array(sample)
+
+
+def _scores(job: Job, index: int) -> Iterator[float]:
+    """The fitness of some random behaviours, in full. None where float32 is known to hold it."""
+    if isinstance(world := job.worlds[index], GymWorld) and job.fitness is None:
+        yield from _returns(job, world)
+    elif job.has_own_code and _has_more_digits(agent := own_agent(job, index)):
+        yield from (_fitness(agent, key) for key in range(GENOMES))
+
+
+def _returns(job: Job, world: GymWorld) -> list[float]:
+    """Of random actions, if the environment is the user's."""
+    from neuroevo.engine.gym_batches import SingleEnvironments
+
+    generator, lane = np.random.default_rng(0), np.zeros(1, np.int64)
+    with environment_reach(job, world) as reach:
+        batch, returns = SingleEnvironments(world, reach.roots["world"]), [0.0] * len(SCALES) * bool(reach.code)
+        for key in range(len(returns)):
+            batch.reset([key])
+            for _ in range(min(MOST_STEPS, world.step_limit)):
+                _, reward, terminated, truncated = batch.step(lane, world.interface.random_actions(generator, 1))
+                returns[key] += reward[0]
+                if terminated[0] or truncated[0]:
+                    break
+    return returns
+
+
+def _fitness(agent: Agent, key: int) -> float:
+    with torch.no_grad(), seeded(agent.hidden.generators, key):
         rewards, outcome = _episode(agent, key, MOST_STEPS)
         try:
             score = agent.fitness(outcome._replace(total_reward=torch.stack([*map(_exact, rewards)]).sum()))
         except RuntimeError:  # it takes only float32, as a matrix product with constants does
             score = agent.fitness(outcome)
-        if (exact := _exact(score)).isfinite():
-            scores = np.append(scores, float(exact))
-        if len(scores) == len(SCALES) and np.abs(scores).max() <= LARGE:
-            break
-    return scores
+    return float(_exact(score))
 
 
 def _episode(agent: Agent, key: int, most_steps: int) -> tuple[list[Any], Outcome]:
@@ -80,7 +111,7 @@ def _episode(agent: Agent, key: int, most_steps: int) -> tuple[list[Any], Outcom
         total, steps = drawn(0, 100, ()), drawn(1, world.step_limit + 1, ()).long()
         return [total], Outcome(total, steps, torch.tensor(key % 2 == 1), drawn(-1, 1, world.observation_size))
     weights = unflatten(agent.controller, SCALES[key % len(SCALES)] * drawn(-1, 1, agent.genes))
-    moment, rewards = agent.start(weights, drawn(0.01, 0.99, world.reset_noise)), []
+    moment, rewards = agent.start(weights, drawn(0.01, 0.99, world.reset_noise)), list[Any]()
     while len(rewards) < min(most_steps, world.step_limit) and not moment.terminated:
         noise = step_noise(torch.tensor(key), len(rewards), world.step_noise)
         memory, (state, reward, terminated) = agent.respond(weights, moment, noise)

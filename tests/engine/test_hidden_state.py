@@ -285,6 +285,45 @@ def test_a_cache_by_state_or_a_log_leaves_the_table_true(world, optimum):
     assert Job(world=world, method="value_iteration").outline(0).optimum.total_reward == optimum
 
 
+class Chatty(RareBranch):
+    calls, began = 0, time.time()
+
+    def step(self, state, action, noise):
+        began = time.perf_counter()
+        self.calls += 1
+        if self.calls % 1000 == 0:
+            print(f"{self.calls} steps after {time.time() - self.began} seconds")
+        took = time.perf_counter() - began
+        logging.getLogger("gamble").debug("a step took %f seconds", took)
+        return state + action, float(action), False
+
+
+class Watched(nn.Linear):
+    def forward(self, observation):
+        self.last_output = output = super().forward(observation)
+        return output
+
+
+def test_logging_the_time_a_count_or_an_activation_is_no_hidden_state():
+    job = Job(world=Chatty(bool, dtype=torch.int64), net=Watched(1, 2))
+    assert job.task(0).optimum.total_reward == 10
+    assert job.task(0).engine.play(-CAREFUL, draws_for(job.agent(0), 1)).fitness == 10
+
+
+def test_a_lambda_in_a_printed_call_is_no_logging():
+    with pytest.raises(SettingError, match="reads the clock"):
+        print(Job(world=Gamble(lambda: time.time() < 0, dtype=torch.int64), method="value_iteration"))
+
+
+def test_a_draw_in_the_fitness_of_a_gymnasium_job_is_each_episodes_own():
+    job = Job(world={"name": "gym", "id": "CartPole-v1", "step_limit": 2}, fitness=lambda outcome: GENERATOR.random())
+    agent, engine = job.agent(0), job.task(0).engine
+    genomes = np.zeros((20, 1, agent.genes), job.codec.dtype)
+    fitness = engine.play(genomes, draws_for(agent, 20)).fitness
+    assert len(np.unique(fitness)) == 20
+    assert (engine.play(genomes, draws_for(agent, 20)).fitness == fitness).all()
+
+
 def test_a_count_of_calls_sees_every_one():
     agent = agent_failing(lambda: bool(LOG.append(1)), "fitness")
     engine = make_engine(agent, Real())

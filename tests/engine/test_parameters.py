@@ -100,6 +100,7 @@ NETWORKS = {
     "a view": lambda: Plain(*WAYS["a transpose"]),
     "tied weights": tied,
     "jit.script": lambda: torch.jit.script(normed(lambda layer: layer)),
+    "jit.trace": lambda: torch.jit.trace(normed(lambda layer: layer), SEEN),
     "weight_norm": lambda: normed(nn.utils.weight_norm),
     "its parametrization": lambda: normed(parametrizations.weight_norm),
 }

@@ -14,6 +14,8 @@ from neuroevo.experiments.fingerprints.source import SCHEME, source_hash
 from neuroevo.experiments.job import Job
 
 SOURCE = '''
+import time
+import gymnasium
 import numpy as np
 import torch
 from torch import nn
@@ -21,7 +23,7 @@ import neuroevo
 from neuroevo.evolution.ga import GA
 from neuroevo.worlds.cartpole import CartPole
 
-BONUS = 10.0
+BONUS, BEGAN = 10.0, time.time()
 PRIZES = np.zeros(5000, np.float32)
 PRIZES[4000] = 1
 GENERATOR, CACHE = np.random.default_rng(0), {}
@@ -51,6 +53,7 @@ class Branching(Far):
     def reward(self, place):
         """Reads a value."""
         if place > 30:
+            print(time.time() - BEGAN)
             return CACHE.setdefault(int(place), BONUS - self.cost)
         return float(PRIZES[int(abs(place))])
 
@@ -69,6 +72,20 @@ class Rungs(neuroevo.World):
 
     def step(self, state, action, noise):
         return state + action, BONUS * (state[0] == 20), state[0] == 20
+
+class Lever(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Box(0, 1, (1,)), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.pulls = 0
+        return np.ones(1, np.float32), {}
+
+    def step(self, action):
+        self.pulls += action
+        return np.ones(1, np.float32), BONUS * (self.pulls == 90), False, False, {}
+
+gymnasium.registry.pop("Lever-v0", None)
+gymnasium.register("Lever-v0", Lever, max_episode_steps=100)
 
 class Pole(CartPole):
     def fitness(self, outcome):
@@ -116,6 +133,7 @@ def written(tmp_path, monkeypatch):
         sys.modules.pop("mine", None)
         return importlib.import_module("mine")
 
+    monkeypatch.setattr("neuroevo.methods.networks.FRESH_EPISODES", 2)  # these are played one at a time
     yield module
     sys.modules.pop("mine", None)
 
@@ -131,7 +149,7 @@ def begin(folder, **settings):
     return {name: 2 for name in length}  # noqa: C420
 
 
-MORE = "BONUS = 10.0", "BONUS = 1000.0"
+MORE = "= 10.0", "= 1000.0"
 RELABELLED = [("# a comment", "\n\n        # another"), ("Reads a value", "Branches"), ("place", "x"), ("8, 8", "9, 9")]
 
 
@@ -175,7 +193,8 @@ def changed(written, settings, *edits, between=lambda: None):
             for world in ("Far", "Branching")
             for edit in [("[4000] = 1", "[4000] = 2"), ("0.25", "0.5"), ("> 30", ">= 30"), ("(1), 40", "(1), 41")]
         ),
-        *(({"world": own(world)}, MORE) for world in ("Lucky", "Pole", "pole")),
+        *(({"world": own(world)}, MORE) for world in ("Lucky", "Pole", "pole", "Lever")),
+        ({"world": {"name": "gym", "id": "Lever-v0"}}, MORE),
         ({"net": own("scripted")}, (", 99.0", ", 98.0")),
         ({"fitness": own("fitness")}, ("> 35", "> 36")),
         ({"method": own("Search")}, ("0.125", "0.5")),
@@ -213,7 +232,7 @@ def test_another_release_or_machine_tells_edits_from_comments(world, tool, writt
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="each Python has its own bytecode")
 def test_stored_hashes_keep_their_meaning(written):
     reach = Reach({"world": written().Branching()}, {"reset", "step"})
-    assert (SCHEME, source_hash(reach, exact=True)) == (1, "d4d3aa1991da0c0e016e85a00d145d20")
+    assert (SCHEME, source_hash(reach, exact=True)) == (1, "06461fe327ac26e4adbdbe6e13edfb2b")
 
 
 @pytest.mark.parametrize("world", ["Branching", "Lucky"])

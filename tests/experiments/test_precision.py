@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from environments import toy
 from torch import nn
 
 import neuroevo
@@ -64,6 +65,7 @@ def test_scores_that_float32_would_tie_are_refused_at_once(pay, where, tmp_path)
     "settings",
     [
         {"world": Doors, "method": "value_iteration"},
+        {"world": toy(pay=lambda self, action: 1e9 + action)},
         {"world": "cartpole", "fitness": lambda outcome: 1e12 + outcome.steps.double()},
         {"world": {"name": "gym", "id": "CartPole-v1"}, "fitness": lambda outcome: 1e12 + outcome.steps.double()},
     ],

@@ -100,7 +100,8 @@ def _watched(reach: Reach, episode: Episode) -> tuple[str | None, list[Place], b
 
 
 def _clocks(reach: Reach) -> list[str]:
-    return [f"reads the clock at {reach.line_of(place.name)}" for place in reach.places if _is_clock(place.value)]
+    clocks = [place.name for place in reach.places if _is_clock(place.value) and reach.is_read(place.name)]
+    return [f"reads the clock at {reach.line_of(name)}" for name in clocks]
 
 
 def _is_used_up(place: Place) -> bool:
@@ -150,11 +151,14 @@ def _outside_reads(reach: Reach) -> Iterator[list[str]]:
 
 
 def _outside_read(reach: Reach, caller: FrameType, function: Any) -> str | None:
-    if function is os.urandom:
-        return "takes random numbers from the system"
-    if function is io.open and (own := reach.current_frame()):  # a profiler is not shown the call's arguments
+    is_own_clock = reach.runs_in(caller) and _is_clock(function)
+    if not (is_own_clock or function is os.urandom or function is io.open):
+        return None
+    if (own := reach.current_frame()) is None or reach.is_logging(own):
+        return None
+    if function is io.open:  # a profiler is not shown the call's arguments
         return None if WRITING_MODES.intersection(own.f_code.co_consts) else "reads a file"
-    return "reads the clock" if reach.runs_in(caller) and _is_clock(function) else None
+    return "reads the clock" if is_own_clock else "takes random numbers from the system"
 
 
 class _ValueReads(TorchFunctionMode):

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
 
+from neuroevo.engine.hidden.logs import logging_lines
+
 CHANGING_METHODS = {"append", "appendleft", "add", "clear", "extend", "insert", "update"}
 TAKING_METHODS = {"pop", "popleft", "popitem", "setdefault", "add_", "sub_", "mul_", "copy_", "fill_", "zero_"}
 """These change their object too, but also give its contents."""
@@ -23,14 +25,17 @@ class Names(NamedTuple):
     globals: tuple[str, ...]
     imports: tuple[str, ...]
     changed: frozenset[str]  # assigned, or changed in place
-    read: frozenset[str]  # for more than to change it, as `calls += 1` and `log.append(x)` do
+    read: frozenset[str]  # for more than to change it, as `calls += 1` and `log.append(x)` do, or to log it
+    logged: frozenset[str]
+    logging_lines: frozenset[int]
 
 
 @functools.lru_cache(maxsize=1024)
 def names_in(code: CodeType) -> Names:
     lines: dict[str, int] = {}
     found: dict[str, list[str]] = {"LOAD_GLOBAL": [], "IMPORT_NAME": []}
-    changed, read = set[str](), set[str]()
+    changed, read, logged = set[str](), set[str](), set[str]()
+    logging = logging_lines(code.co_filename)
     for part in nested_code(code):
         loads: list[dis.Instruction] = []
         instructions = list(dis.get_instructions(part))
@@ -50,8 +55,10 @@ def names_in(code: CodeType) -> Names:
                 changed.add(name)
             if each.opname in _LOADS or may_name_an_attribute:
                 loads.append(each)
-        read.update(each.argval for each in loads)
-    return Names(lines, tuple(found["LOAD_GLOBAL"]), tuple(found["IMPORT_NAME"]), frozenset(changed), frozenset(read))
+        for each in loads:
+            (logged if _span(each)[0] in logging else read).add(each.argval)
+    named = tuple(found["LOAD_GLOBAL"]), tuple(found["IMPORT_NAME"])
+    return Names(lines, *named, frozenset(changed), frozenset(read), frozenset(logged), logging)
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:

@@ -69,7 +69,7 @@ class Reach:
         self.roots, self.names = roots, {*entries, *CALLED_BY_SYNTAX}
         self.code: dict[CodeType, Names] = {}
         self.mentioned: set[str] = set()
-        self._nested: dict[int, CodeType] = {}
+        self._logging_lines: dict[int, frozenset[int]] = {}  # by the id of each code object, the nested ones too
         self._packages = {_package(getattr(root, "func", root)) for root in roots.values()}
         self.places = self.walk()
 
@@ -90,8 +90,9 @@ class Reach:
         return any(name in names.read for names in self.code.values())
 
     def is_only_written(self, name: str) -> bool:
-        """As a log or a count of calls is, which cannot change a result."""
-        return self.is_changed(name) and not self.is_read(name)
+        """As a log, a count of calls or what is merely printed is, which cannot change a result."""
+        is_logged = any(name in names.logged for names in self.code.values())
+        return (is_logged or self.is_changed(name)) and not self.is_read(name)
 
     def line_of(self, *wanted: str) -> str:
         """Where the user's code first mentions one of the names, or else where it begins."""
@@ -113,8 +114,12 @@ class Reach:
         frame = self.current_frame()
         return source_line(frame.f_code.co_filename, frame.f_lineno) if frame else None
 
+    def is_logging(self, frame: FrameType) -> bool:
+        """Whether a call of the user's code is on a line that only logs."""
+        return frame.f_lineno in self._logging_lines[id(frame.f_code)]
+
     def runs_in(self, frame: FrameType) -> bool:
-        return id(frame.f_code) in self._nested
+        return id(frame.f_code) in self._logging_lines
 
     def is_own(self, thing: Any) -> bool:
         """Whether a module, class or function is the user's."""
@@ -149,7 +154,7 @@ class Reach:
 
     def _used_by(self, function: FunctionType) -> Iterator[tuple[str, str, Any]]:
         names = self.code[function.__code__] = names_in(function.__code__)
-        self._nested |= {id(code): code for code in nested_code(function.__code__)}
+        self._logging_lines |= {id(code): names.logging_lines for code in nested_code(function.__code__)}
         self.names.update(names.lines)
         self.mentioned.update(names.lines)
         known = {name: function.__globals__[name] for name in names.globals if name in function.__globals__}
@@ -190,7 +195,8 @@ class Reach:
 
     def _layer_attributes(self, layer: nn.Module, attributes: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
         for store in OF_EVERY_LAYER:
-            items = enumerate(attributes[store].values()) if "hooks" in store else attributes[store].items()
+            held = getattr(layer, store)  # a traced module keeps these in an inner one
+            items = enumerate(held.values()) if "hooks" in store else held.items()
             yield from ((PARAMETER if store == "_parameters" else OF_LAYER, str(key), item) for key, item in items)
         # torch's layers keep caches under private names, as nn.LSTM does of its weights, but no state.
         is_torchs = any(_package(base) == "torch" and base is not nn.Module for base in type(layer).__mro__)

@@ -27,7 +27,7 @@ def check_follows_weights(module: nn.Module, act: Callable[[Weights], Any]) -> N
         first = _Following(reach, module, {}).through(act)
         before = Snapshot(reach)  # the first call may fill a cache
         second = _Following(reach, module, first.derived).through(act)
-        changes = [place for place in Snapshot(reach).changes_since(before) if not place.is_global]
+        changes = [place for place in Snapshot(reach).changes_since(before, that_are_read=True) if not place.is_global]
     if changes:
         raise SettingError(
             f"{name} changes its own `{changes[0].name}` as it acts, at {reach.line_of(changes[0].name)}, "

@@ -19,8 +19,9 @@ from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.fingerprints.computation import computation_hash
 from neuroevo.experiments.fingerprints.source import SCHEME, contents, source_hash
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.probes import own_agent
+from neuroevo.experiments.probes import environment_reach, own_agent
 from neuroevo.genomes.weights import unflatten
+from neuroevo.worlds.gym import GymTable, GymWorld
 
 Fingerprint = dict[str, str]
 """Hashes of one piece of code, the most telling first. Each lies under the name of all else that it depends on."""
@@ -33,8 +34,11 @@ OF_ACTIONS = ("count", "code", "size", "low", "high")
 def fingerprints(job: Job) -> dict[str, Fingerprint]:
     """Under the name of each part that is the user's, such as "network". A task that repeats another has none."""
     found = {}
-    if _is_own(job.settings["world"], "world"):
-        for index in sorted(set(job.first_played)):
+    has_own_world = _is_own(job.settings["world"], "world")
+    for index in sorted(set(job.first_played)):
+        if isinstance(world := job.worlds[index], GymWorld | GymTable) and (hashes := _of_environment(job, world)):
+            found[world_part(index)] = hashes
+        elif has_own_world:
             found[world_part(index)] = _of_world(job, index)
     if job.controller is not None and _is_own(job.settings["net"], "net"):
         agent = job.agent(0)
@@ -66,6 +70,13 @@ def _is_own(spec: Mapping[str, Any], group: str) -> bool:
     built_in = set(catalog.targets(group))
     has_objects = any(True for _ in specs.values_under(specs.NOT_REBUILDABLE, spec))
     return has_objects or not built_in.issuperset(specs.values_under("_target_", spec))
+
+
+def _of_environment(job: Job, world: GymWorld | GymTable) -> Fingerprint:
+    with environment_reach(job, world) as reach:
+        hashes = _source_hashes(reach) if reach.code else {}
+    # A copy of the user's instance holds whatever episode that was in, which only the exact hash would count.
+    return hashes if world.recipe.original is None else dict(list(hashes.items())[1:])
 
 
 def _of_world(job: Job, index: int) -> Fingerprint:

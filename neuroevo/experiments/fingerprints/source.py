@@ -35,13 +35,14 @@ def source_hash(reach: Reach, *, exact: bool) -> str:
 
 
 def _constant_places(reach: Reach, exact: bool) -> Iterator[Place]:
-    """Not caches, counters and the like, nor their parts."""
+    """Not caches, counters, what is only logged and the like, nor their parts."""
     modules = {place.name for place in reach.places if inspect.ismodule(place.value)}  # np.append changes no `np`
     changing = {name for name in reach.mentioned - modules if reach.is_changed(name)}
     for place in reach.places:
         unmentioned = [key for key in place.keys(ATTRIBUTE) if key not in reach.mentioned]
         is_private = any(key.startswith("_") for key in unmentioned) if exact else bool(unmentioned)
-        if not (place.in_library or is_private or changing.intersection(place.keys(*BY_NAME))):
+        is_logged = reach.is_only_written(place.name) and plain_bytes(place.value) is not None
+        if not (place.in_library or is_private or is_logged or changing.intersection(place.keys(*BY_NAME))):
             yield place
 
 
