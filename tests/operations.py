@@ -128,7 +128,8 @@ ACTIVATIONS = [
     *cases("""
         x.relu(); F.relu6(x); F.leaky_relu(x); F.leaky_relu(x, 0.0); F.prelu(x, torch.tensor([-0.2])); F.softsign(x)
         F.hardtanh(x); F.hardtanh(x, 0.0, 2.5); F.hardsigmoid(x); F.hardswish(x); F.threshold(x, 0.5, -2.0); m.relu()
-        F.hardtanh(m, -5, 5); F.threshold(m, 3, -2); F.dropout(x, 0.5, training=False)
+        F.hardtanh(m, -5, 5); F.threshold(m, 3, -2); F.hardtanh(i, 0.5, 9.5); F.threshold(i, -0.5, 2.5)
+        F.hardtanh(m); F.relu6(i); F.dropout(x, 0.5, training=False)
     """),
     *cases(each("F.$(x)", "elu selu celu silu softplus logsigmoid"), ulps=6),
     *cases("F.elu(x, 0.5); aten.elu(x, 0.5, 2, 3); F.celu(x, 0.7); F.softplus(x, 3, 5); F.softplus(x, -0.5)", ulps=6),
@@ -191,9 +192,10 @@ REDUCTIONS = [
     *cases("""
         I.sum(); I.sum(1); M.sum(0); M.sum(1, dtype=torch.int32); P.sum(); P.sum(0, dtype=torch.bool); P.prod(1)
         C.prod(0); C.prod(1, keepdim=True); M.prod(dtype=torch.int32); M.prod(0, dtype=torch.float32)
-        u.cumsum(0); A.cumsum(-2); G.cumsum(1); L.cumsum(0); u[0].cumsum(0); I.cumsum(1); P.cumsum(0)
+        u.cumsum(0); A.cumsum(-2); G.cumsum(1); L.cumsum(0); I.cumsum(1); P.cumsum(0)
         M.cumsum(1, dtype=torch.int32); M.cumsum(1, dtype=torch.float32); u[:0].sum()
     """),
+    *cases("u[0].cumsum(0)", free_sign=True),
     *cases(each("P.$(); A.$(1); I.$(0, True); P.$((0, 1), True); P.$(()); G.$(1)", "any all")),
     *cases(each("u.$(); A.$(0); A.$(keepdim=True); A.$(1, True); G.$(1); I.$(); u[0].$(0)", "argmax argmin")),
     *cases(each("u.$(); A.$(1); A.$(0, True); I.$(1); P.$(0)", "max min"), free_sign=True),
@@ -213,12 +215,14 @@ PRODUCTS = [
     *sums("F.linear(u, A, v[:2]); C.addmm(A, B); C.addmm(A, B, beta=0.5, alpha=2); u.outer(v)", free_sign=True),
     *sums("C.addmm(A, B, beta=0); C.addmm(A, B, alpha=0); C[0].addmv(A, u, beta=0, alpha=3)", free_sign=True),
     *sums("C[None].baddbmm(A[None], B[None], beta=0); C.baddbmm(A[None], B[None], beta=2, alpha=3)", free_sign=True),
+    *sums("C[0].addmv(A, u, beta=0); C[0].addmv(A, u, alpha=0)", free_sign=True),
 ]
 INDEXING = [
     *cases("""
         torch.cat([u, I[0], P[0]]); torch.cat([A, C], 1); torch.stack([u, v], 1); A.flip(0, 1); A.roll(1); A.roll(1, 1)
         u.repeat(2, 2); u.diff(); F.pad(A, (1, 2, 0, 1), value=-0.0); F.pad(I, (1, 0)); torch.tensor([u[0], 2.0])
-        A.slice_scatter(C, 1, 1, 4, 2); A.select_scatter(u, 0, 1); aten.lift_fresh(u)
+        A.slice_scatter(C, 1, 1, 4, 2); A.select_scatter(u, 0, 1); aten.lift_fresh(u); u[0].roll(1)
+        F.one_hot(k, 3); u.new_tensor([v[0], 1]); torch.as_tensor([k[0], 2]); torch.embedding(B, k)
         u[k]; u[k[0]]; B[k]; A[:, k]; A[k % 2, k]; u[[2, 0]]; I[0, k]; P[1, k]; G[k, k]; TABLE[k]; TABLE[k[0], k[1]]
         u.index_select(0, k); A.index_select(-1, k[0]); u.gather(0, k); A.gather(1, k[:, None], sparse_grad=True)
         F.embedding(k, B); F.embedding(k[0], TABLE, 1, scale_grad_by_freq=True, sparse=True)

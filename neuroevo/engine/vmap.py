@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from neuroevo.engine.aliasing import Picks
+from neuroevo.engine.vmap_mends import MENDS, check_range
 
 
 def mapped(function: Callable[..., Any], *, checked: bool = False) -> Callable[..., Any]:
@@ -19,7 +20,7 @@ def mapped(function: Callable[..., Any], *, checked: bool = False) -> Callable[.
     """
 
     def with_stand_ins(*arguments: Any) -> Any:
-        with _Checking() if checked else StandIns() as mode:
+        with _Checking() if checked else _Mended() as mode:
             result = function(*arguments)
         if isinstance(mode, _Checking):
             mode.picks.check_use(result)
@@ -78,6 +79,7 @@ class StandIns(TorchFunctionMode):
         if name == "_weight_norm" and len(args) == 3:
             return _weight_norm(*args)
         if name == "one_hot" and (classes := args[1] if len(args) > 1 else kwargs.get("num_classes", -1)) > 0:
+            check_range(args[0], classes)
             return (args[0][..., None] == torch.arange(classes, device=args[0].device)).long()
         if name == "new_tensor":
             return _stacked(args[1]).to(args[0].device, kwargs.get("dtype") or args[0].dtype)
@@ -88,7 +90,14 @@ class StandIns(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-class _Checking(StandIns):
+class _Mended(StandIns):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if args and (mend := MENDS.get(getattr(func, "__name__", ""))):
+            return mend(func, *args, **(kwargs or {}))
+        return super().__torch_function__(func, types, args, kwargs)
+
+
+class _Checking(_Mended):
     def __init__(self) -> None:
         super().__init__()
         self.picks = Picks()

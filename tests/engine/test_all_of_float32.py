@@ -1,4 +1,4 @@
-"""Every compiled operation against eager torch, on numbers from all of float32 and int32."""
+"""Every operation, compiled and batched, against eager torch, on numbers from all of float32 and int32."""
 
 import ctypes
 import itertools
@@ -18,8 +18,11 @@ from neuroevo.engine.fused.guard import Guard
 from neuroevo.engine.fused.program import Program, UntraceableError
 from neuroevo.engine.fused.rules import RULES
 from neuroevo.engine.fused.tracer import Tracer
+from neuroevo.engine.vmap import mapped
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*degrees of freedom", "ignore:The reduce argument")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*degrees of freedom", "ignore:The reduce argument", "ignore:There is a performance drop"
+)
 
 SINGLE_ROWS, ARRAY_ROWS, LONG_ROWS = 8192, 192, 32
 
@@ -62,6 +65,24 @@ class Compiled:
         stopped, *results = outputs.split([1, *(form.numel() for form in self.forms)], 1)
         pairs = zip(results, self.forms, strict=True)
         return [x.view(torch.float32) if form.is_floating_point() else x for x, form in pairs], stopped[:, 0] != 0
+
+
+def batched(case, inputs, forms, raised):
+    """As `Compiled` gives, from the torch engine's vmap; None if that cannot batch the expression."""
+
+    def together(rows):
+        return mapped(lambda values: evaluate(case.source, values))({name: x[rows] for name, x in inputs.items()})
+
+    sound = int((~raised).nonzero()[0])
+    try:
+        results = together(torch.where(raised, sound, torch.arange(len(raised))))
+    except RuntimeError:
+        return None
+    assert [(x.shape[1:], x.dtype) for x in results] == [(x.shape, x.dtype) for x in forms], case.source
+    for row in raised.nonzero()[:8, 0].tolist():
+        with pytest.raises((IndexError, RuntimeError)):
+            together([sound, row, sound])
+    return [x.reshape(len(x), -1) for x in results], raised
 
 
 def is_elementwise(case):
@@ -140,9 +161,17 @@ def is_excused(case, values, got, expected):
 
 
 def differences(case, compiled, inputs):
-    """Describes each row for which the compiled expression neither gives what torch does nor rightly stops the job."""
-    got, stopped = compiled(inputs)
     expected, raised = by_torch(case, inputs, compiled.forms)
+    yield from wrong_rows("compiled", case, inputs, compiled(inputs), expected, raised)
+    if played := batched(case, inputs, compiled.forms, raised):
+        # Batched, torch adds up a long product's terms one after another.
+        allowed = case._replace(ulps=1000) if "L" in case.variables and "@" in case.source else case
+        yield from wrong_rows("batched", allowed, inputs, played, expected, raised)
+
+
+def wrong_rows(engine, case, inputs, played, expected, raised):
+    """Describes each row for which the engine neither gives what torch does nor rightly stops the job."""
+    got, stopped = played
     too_wide = torch.zeros_like(raised)
     for result in expected:
         if not result.is_floating_point():
@@ -158,7 +187,7 @@ def differences(case, compiled, inputs):
         given = {name: value.flatten()[:8].tolist() for name, value in values.items()}
         ours = "stops" if stopped[row] else [result[row, :8].tolist() for result in got]
         theirs = "raises" if raised[row] else [result[row, :8].tolist() for result in expected]
-        yield f"{case.source} of {given}: compiled {ours}, torch {theirs}"
+        yield f"{case.source} of {given}: {engine} {ours}, torch {theirs}"
 
 
 def assert_equal_to_torch(group):
@@ -173,7 +202,7 @@ def assert_equal_to_torch(group):
 
 
 @pytest.mark.parametrize("group", GROUPS)
-def test_compiled_operations_equal_torch(group):
+def test_compiled_and_batched_operations_equal_torch(group):
     assert_equal_to_torch(GROUPS[group])
 
 
@@ -195,10 +224,8 @@ def test_the_catalogue_uses_every_overload_and_argument_of_every_compiled_operat
 
     def recording(tracer, func, types, args=(), kwargs=None):
         names = [argument.name for argument in func._schema.arguments]
-        used[func] |= {
-            *names[: len(args)],
-            *(kwargs or ()),
-        }  # torch leaves out the arguments that are at their defaults
+        # torch leaves out the arguments that are at their defaults.
+        used[func] |= {*names[: len(args)], *(kwargs or ())}
         return dispatch(tracer, func, types, args, kwargs)
 
     monkeypatch.setattr(Tracer, "__torch_dispatch__", recording)

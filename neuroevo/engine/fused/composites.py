@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from neuroevo.engine.vmap_mends import unwrapped
+
 Dims = list[int] | int | None
 
 MULTIPLIED_POWER = 8
@@ -25,6 +27,11 @@ def _promoted(*operands: Any) -> list[Tensor]:
     return [
         operand.to(dtype) if isinstance(operand, Tensor) else torch.tensor(operand, dtype=dtype) for operand in operands
     ]
+
+
+def _cast(number: float, like: Tensor) -> float:
+    """For the operations that do not promote an integer tensor, and drop the number's fraction instead."""
+    return number if like.is_floating_point() else int(number)
 
 
 def _of_floats(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
@@ -199,20 +206,15 @@ def _extreme(best: Callable[..., Tensor], where: Callable[..., Tensor]) -> Calla
     return extreme
 
 
-def _unwrapped(index: Tensor, size: int) -> Tensor:
-    """For the operations in which a negative index is out of range, and does not count from the end."""
-    return torch.where(index < 0, size, index)
-
-
 def _along(x: Tensor, dim: int, index: Tensor) -> tuple[Tensor, ...]:
     """The elements that gather and scatter mean, as an ordinary index."""
     positions = list(torch.meshgrid(*map(torch.arange, index.shape), indexing="ij"))
-    positions[dim] = _unwrapped(index, x.shape[dim])
+    positions[dim] = unwrapped(index, x.shape[dim])
     return tuple(positions)
 
 
 def _index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
-    return x[(slice(None),) * (dim % x.ndim) + (_unwrapped(index, x.shape[dim]).reshape(-1),)]
+    return x[(slice(None),) * (dim % x.ndim) + (unwrapped(index, x.shape[dim]).reshape(-1),)]
 
 
 def _scatter(x: Tensor, dim: int, index: Tensor, values: Any, reduce: str | None = None) -> Tensor:
@@ -298,10 +300,10 @@ COMPOSITES: dict[str, Callable[..., Any]] = {
     "silu": lambda x: x / (1 + torch.exp(-x)),
     "mish": lambda x: x * torch.tanh(torch.nn.functional.softplus(x)),
     "softplus": lambda x, beta=1, limit=20: torch.where(x * beta > limit, x, torch.log1p(torch.exp(x * beta)) / beta),
-    "hardtanh": lambda x, low=-1, high=1: x.clamp(low, high),
+    "hardtanh": lambda x, low=-1, high=1: x.clamp(_cast(low, x), _cast(high, x)),
     "hardsigmoid": lambda x: (x + 3).clamp(0, 6) / 6,
     "hardswish": lambda x: x * (x + 3).clamp(0, 6) / 6,
-    "threshold": lambda x, threshold, value: torch.where(x <= threshold, value, x),
+    "threshold": lambda x, threshold, value: torch.where(x <= _cast(threshold, x), _cast(value, x), x),
     "log_sigmoid_forward": lambda x: (x.clamp(max=0) - torch.log1p(torch.exp(-x.abs())), x.new_zeros(0)),
     "_softmax": _softmax,
     "_log_softmax": _log_softmax,
@@ -315,7 +317,7 @@ COMPOSITES: dict[str, Callable[..., Any]] = {
     "max": _extreme(torch.amax, torch.argmax),
     "min": _extreme(torch.amin, torch.argmin),
     # Indexing
-    "embedding": lambda table, index, *options: table[_unwrapped(index, len(table))[None]][0],
+    "embedding": lambda table, index, *options: table[unwrapped(index, len(table))[None]][0],
     "index_select": _index_select,
     "gather": lambda x, dim, index, sparse_grad=False: x[_along(x, dim, index)],
     "scatter": _scatter,

@@ -1,0 +1,74 @@
+"""The calls that `torch.func.vmap` batches wrongly, with no error. Each mend takes the function, then its arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+
+def unwrapped(index: Tensor, size: int) -> Tensor:
+    """For the operations in which a negative index is out of range, and does not count from the end."""
+    return torch.where(index < 0, size, index)
+
+
+def check_range(index: Tensor, size: int) -> None:
+    """Makes any engine stop unless all of `index` is from 0 to `size` - 1, without reading it in Python."""
+    torch.arange(size, device=index.device)[unwrapped(index, size).reshape(-1)]
+
+
+def _embedding(func: Any, *given: Any, **named: Any) -> Tensor:
+    """vmap joins the individuals' tables, so an index out of range would read a neighbour's."""
+    index, table = (given[1], given[0]) if func is torch.embedding else given[:2]
+    check_range(index, len(table))
+    return func(*given, **named)
+
+
+def _plus_product(func: Any, added: Tensor, *factors: Any, **named: Any) -> Tensor:
+    """vmap multiplies by a factor of 0, and so spreads a NaN that torch would not read."""
+    if named.get("beta") == 0:
+        added = torch.zeros_like(added)
+    if named.get("alpha") == 0 and func.__name__ != "baddbmm":
+        factors = tuple(map(torch.zeros_like, factors))
+    return func(added, *factors, **named)
+
+
+def _any_or_all(func: Any, x: Tensor, *options: Any, **named: Any) -> Tensor:
+    """vmap takes an empty list of dimensions for all of them."""
+    dims = options[0] if options else named.get("dim")
+    return func(x[None], 0) if dims in ((), []) else func(x, *options, **named)
+
+
+def _arg_best(func: Any, x: Tensor, *options: Any, **named: Any) -> Tensor:
+    """vmap keeps one dimension where torch keeps all."""
+    index = func(x, *options, **named)
+    dim = options[0] if options else named.get("dim", named.get("axis"))
+    return index.reshape([1] * x.ndim) if dim is None and index.ndim else index
+
+
+def _index_select(func: Any, x: Tensor, *options: Any, **named: Any) -> Tensor:
+    """With a scalar index, vmap gives the shape of `x`."""
+    options, named = tree_map_only(Tensor, torch.atleast_1d, (options, named))
+    return func(x, *options, **named)
+
+
+def _index_fill(func: Any, x: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
+    """Unless `x` is batched too, vmap writes all the individuals' values to one tensor."""
+    return x.masked_fill(func(torch.zeros_like(x, dtype=torch.bool), dim, index, True), value)
+
+
+def _roll(func: Any, x: Tensor, *options: Any, **named: Any) -> Tensor:
+    """vmap rolls a scalar along the population."""
+    return func(x, *options, **named) if x.ndim else x.clone()
+
+
+MENDS: dict[str, Callable[..., Tensor]] = {
+    **dict.fromkeys(("addmm", "addmv", "baddbmm"), _plus_product),
+    **dict.fromkeys(("any", "all"), _any_or_all),
+    **dict.fromkeys(("argmax", "argmin"), _arg_best),
+    "embedding": _embedding,
+    "index_fill": _index_fill,
+    "index_select": _index_select,
+    "roll": _roll,
+}
