@@ -28,5 +28,7 @@ hydra:
   sweep:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
     subdir: ${job_folder:${hydra.job.num}}
+  sweeper:
+    params: {}
   job:
     chdir: false

@@ -28,4 +28,7 @@ def progress_bar(job: Job, label: str = "") -> Iterator[Callable[[Record], None]
             where = label or f"task {stage.task + 1} of {len(record.tasks)}, {stage.condition}"
             bar.update(row, completed=sum(each.done for each in record.stages), description=where)
 
-        yield show
+        try:
+            yield show
+        finally:  # a job that had finished, or that another process plays, is not at 0%
+            bar.update(row, visible=bar.tasks[0].completed > 0)

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 from hydra import version
+from hydra._internal.config_loader_impl import get_overrides_dirname
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import env_override
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf, read_write
@@ -33,7 +36,10 @@ def started_hydra(config_dir: Path | None) -> Iterator[Hydra]:
     try:
         yield Hydra.create_main_hydra2("evolve", search_path)
     except (HydraException, OmegaConfBaseException) as error:
-        raise SettingError(str(error).partition("\nConfig search path")[0].strip()) from error
+        message = str(error).partition("\nConfig search path")[0].strip()
+        if message.startswith("Error merging override") and error.__cause__:  # which alone says why
+            message += f": {error.__cause__}"
+        raise SettingError(message) from error
     finally:
         GlobalHydra.instance().clear()
         HydraConfig.instance().cfg = None
@@ -42,7 +48,7 @@ def started_hydra(config_dir: Path | None) -> Iterator[Hydra]:
 @contextmanager
 def as_running(config: DictConfig, *folder_keys: str) -> Iterator[Path]:
     """Gives the output folder, and lets `${hydra:...}` resolve as it will once Hydra has made that folder."""
-    HydraConfig.instance().set_config(config)
+    make_current(config)
     try:
         folder = Path(*(str(OmegaConf.select(config, key, throw_on_missing=True)) for key in folder_keys)).resolve()
         with read_write(config.hydra):
@@ -53,6 +59,16 @@ def as_running(config: DictConfig, *folder_keys: str) -> Iterator[Path]:
     finally:
         HydraConfig.instance().cfg = None
         OmegaConf.set_readonly(config.hydra, False)
+
+
+def make_current(config: DictConfig) -> None:
+    """Lets `${hydra:...}` resolve in `config`, whose `override_dirname` loses the `++` that tidying has added."""
+    tidied = cast(list[str], OmegaConf.to_container(config.hydra.overrides.task))
+    overrides = OverridesParser.create().parse_overrides([each.removeprefix("++") for each in tidied])
+    job = config.hydra.job
+    with read_write(config.hydra):
+        job.override_dirname = get_overrides_dirname(overrides, **job.config.override_dirname)
+    HydraConfig.instance().set_config(config)
 
 
 def literal(text: str) -> str:

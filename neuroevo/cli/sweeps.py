@@ -17,7 +17,7 @@ from rich.console import Console
 
 from neuroevo.api.output import BusyError, check_unused, claim, save_extension, save_failure
 from neuroevo.cli import own_code
-from neuroevo.cli.composing import SWEEP_CONFIG, as_running, literal
+from neuroevo.cli.composing import SWEEP_CONFIG, as_running, literal, make_current
 from neuroevo.cli.jobs import job_of, play_showing_progress, resumable, say_how_to_resume, say_where
 from neuroevo.cli.launching import SLURM, launch, launcher_name, mend_defaults
 from neuroevo.cli.main import show_notices
@@ -118,6 +118,7 @@ def _run_job(import_folders: list[str], workers: Workers | None, task_config: Di
     show_notices()
     own_code.make_importable(import_folders)
     config = HydraConfig.get()._get_parent()  # type: ignore[attr-defined]
+    make_current(config)
     folder = Path(config.hydra.runtime.output_dir)
 
     def make_job() -> Job:

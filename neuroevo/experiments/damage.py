@@ -19,7 +19,7 @@ def _check_figure(path: Path) -> None:
 
 
 _CHECKS: dict[str, Callable[[Path], object]] = {
-    storage.RESULTS: lambda path: json.loads(path.read_bytes()),
+    storage.RESULTS: lambda path: json.loads(path.read_bytes())["tasks"],
     storage.BEST: check_torch_file,
     storage.FIGURE: _check_figure,
 }
@@ -34,7 +34,7 @@ def lost_results(folder: Path) -> list[str]:
 def _is_whole(path: Path) -> bool:
     try:
         _CHECKS[path.name](path)
-    except (FileNotFoundError, ValueError, zipfile.BadZipFile):
+    except (FileNotFoundError, ValueError, LookupError, TypeError, zipfile.BadZipFile):
         return False
     return True
 

@@ -245,7 +245,8 @@ def _reading(path: Path) -> Iterator[None]:
     except FileNotFoundError as error:
         raise SettingError(f"{path} is missing; name the output folder of one job, with all its files") from error
     except _SIGNS_OF_DAMAGE as error:
-        raise DamagedFileError(f"{path} is cut off or damaged; restore it from a copy, or run the job again") from error
+        remedy = "resume the job to mend it" if path.name in (CHECKPOINT, CURVES, SOLUTIONS) else "run the job again"
+        raise DamagedFileError(f"{path} is cut off or damaged; restore it from a copy, or {remedy}") from error
 
 
 def _check_format(path: Path, number: int) -> None:

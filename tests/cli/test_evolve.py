@@ -35,7 +35,7 @@ def test_the_main_job_writes_its_folder_and_says_where(command):
     assert f"--logdir {folder}" in output.splitlines()[-1]
     assert all(word in output for word in ("scratch", "continual", "optimum"))
     found = results(folder)
-    assert (found["format"], found["engine"], found["evaluations"]) == (1, "fused", 20 * 3 * 100 * 50)
+    assert (found["format"], found["engine"], found["evaluations"]) == (2, "fused", 20 * 3 * 100 * 50)
     assert [(task["optimal_steps"], task["optimal_return"]) for task in found["tasks"]] == [(3, 1), (5, 1)]
     assert "continual" not in found["tasks"][0]
     assert found["tasks"][1]["continual"]["best_steps"] == [5] * 20

@@ -34,9 +34,32 @@ def own_config(text):
 
 
 def test_the_command_line_replaces_a_sweep_of_the_same_key_in_the_config(command):
-    own = own_config("hydra: {mode: MULTIRUN, sweeper: {params: {seed: '1,2', net: 'MLP,elman'}}}")
-    command("evolve", *own, *TINY, "seed=7", "hydra.run.dir=sweep")
+    own = own_config("hydra: {sweeper: {params: {seed: '1,2', net: 'mlp,elman'}}}")
+    command("evolve", *own, *TINY, "-m", "seed=7", "hydra.sweep.dir=sweep")
     assert {name: job["seed"] for name, job in jobs("sweep").items()} == {"net=mlp": 7, "net=elman": 7}
+
+
+def test_a_config_that_asks_for_a_sweep_needs_no_flag(command):
+    own = own_config("hydra: {mode: MULTIRUN, sweeper: {params: {net: 'MLP,elman'}}}")
+    command("evolve", *own, *TINY, "hydra.run.dir=sweep")
+    assert jobs("sweep").keys() == {"net=mlp", "net=elman"}
+
+
+def test_the_sweepers_params_can_be_added_on_the_command_line(command):
+    command("evolve", "-m", *TINY, "+hydra.sweeper.params.seed='1,2'", "hydra.sweep.dir=sweep")
+    assert {name: job["seed"] for name, job in jobs("sweep").items()} == {"seed=1": 1, "seed=2": 2}
+
+
+def test_override_dirname_holds_the_overrides_as_they_were_typed(command):
+    Path("noted.py").write_text("def fitness(outcome, note): return outcome.total_reward")
+    own = own_config(
+        "fitness: {_target_: noted.fitness, note: '${hydra:job.override_dirname}'}\n"
+        "hydra: {sweep: {subdir: '${hydra.job.override_dirname}'},"
+        " job: {config: {override_dirname: {exclude_keys: [case.tasks, generations]}}}}"
+    )
+    command("evolve", "-m", *own, *TINY, "net=mlp", "seed=1,2", "hydra.sweep.dir=sweep")
+    names = {name: job["fitness"]["note"] for name, job in jobs("sweep").items()}
+    assert names == {name: name for name in ("net=mlp,runs=1,seed=1", "net=mlp,runs=1,seed=2")}
 
 
 def test_shuffled_values_are_played_in_the_folders_that_name_them(command):
@@ -83,6 +106,10 @@ def test_groups_are_found_on_hydras_search_path(command):
     Path("more/budget/small.yaml").write_text("# @package _global_\nseed: 9")
     command("evolve", *TINY, "hydra.searchpath=[file://more]", "+budget=small", "hydra.run.dir=job")
     assert settings("job")["seed"] == 9
+
+
+def test_an_override_that_hydra_cannot_merge_is_refused_with_its_reason(command):
+    assert "could not be converted to Integer" in command("evolve", "hydra.sweeper.max_batch_size=many", status=2)
 
 
 def test_hydras_own_help_starts_no_job(command, monkeypatch):

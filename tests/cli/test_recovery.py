@@ -43,6 +43,13 @@ def test_a_finished_job_does_not_stay_failed(command):
     assert not Path("sweep/seed=0/error.txt").exists()
 
 
+def test_a_job_that_has_nothing_left_to_play_shows_no_progress_bar(tmp_path, capsys):
+    neuroevo.evolve(runs=1, generations=1, output=tmp_path, progress=True)
+    assert "100%" in capsys.readouterr().err
+    neuroevo.resume(tmp_path, progress=True)
+    assert "%" not in capsys.readouterr().err
+
+
 def test_a_stopped_extension_is_unfinished_and_goes_on(command, monkeypatch):
     command("evolve", *ONE_TASK, "generations=9", "hydra.run.dir=whole")
     command("evolve", *ONE_TASK, "hydra.run.dir=job")
@@ -93,7 +100,8 @@ def test_a_damaged_job_costs_no_other_job_of_a_resumed_sweep(command, monkeypatc
     assert results("sweep/seed=0")
 
 
-def test_an_added_task_that_fails_can_be_removed_or_replaced(command):
+def test_an_added_task_that_fails_can_be_removed_or_replaced(command, monkeypatch):
+    monkeypatch.setattr("neuroevo.api.output.CHECKPOINT_SECONDS", 0)  # as if the added tasks took long
     Path("fragile.py").write_text(FRAGILE_WORLD)
     job = "world._target_=fragile.Fragile", *ONE_TASK
     command("evolve", *job, "hydra.run.dir=job")

@@ -38,7 +38,9 @@ def has_ended(process):
     return True
 
 
-@pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)])
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)]
+)
 def test_at_a_signal_all_workers_of_a_sweep_save_and_end(tmp_path, send, number):
     pytest.importorskip("joblib")
     launcher = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=my sweep"
@@ -50,7 +52,9 @@ def test_at_a_signal_all_workers_of_a_sweep_save_and_end(tmp_path, send, number)
         wait_until(lambda: all(logged(folder) for folder in playing))
         workers = psutil.Process(sweep.pid).children(recursive=True)
         send(sweep.pid, number)
-        assert sweep.wait(200) == 128 + number
+        status = sweep.wait(200)
+        if number == signal.SIGKILL:  # the workers must notice it themselves
+            wait_until(lambda: all(map(has_ended, workers)))
         for folder in playing:
             assert iterations(folder) == max(step for _, _, step, _ in logged(folder)) + 1
             filelock.FileLock(folder / ".lock").acquire(blocking=False)
@@ -59,7 +63,9 @@ def test_at_a_signal_all_workers_of_a_sweep_save_and_end(tmp_path, send, number)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(sweep.pid, signal.SIGKILL)
     said = (tmp_path / "errors").read_text()
-    assert "resume='my sweep'" in said
+    if number != signal.SIGKILL:
+        assert status == 128 + number
+        assert "resume='my sweep'" in said
     assert "Traceback" not in said
     assert not logged(tmp_path / "my sweep" / "seed=2")
     assert not list(tmp_path.glob("*/*/error.txt"))
