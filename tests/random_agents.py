@@ -1,10 +1,11 @@
 """Worlds and networks that are strung together at random from the catalogue of operations."""
 
 import math
+import re
 
 import numpy as np
 import torch
-from floats import SMALLEST
+from floats import LARGEST, SMALLEST
 from operations import CASES, SINGLES, VARIABLES, evaluate, scale_of
 from torch import nn
 
@@ -12,7 +13,7 @@ from neuroevo import Continuous, Discrete, World
 
 STATEMENTS = 10
 CARRIED = {name: variable for name, variable in VARIABLES.items() if name != "L"}
-USABLE = [case for case in CASES if set(case.variables) <= set(CARRIED) and "expand" not in case.source]
+USABLE = [case for case in CASES if set(case.variables) <= set(CARRIED) and not re.search("expand|aten", case.source)]
 UNARY = [case for case in USABLE if case.variables == ["x"]]
 
 
@@ -24,9 +25,13 @@ class Rounding:
     def __call__(self, result, place, ulps, scale=0.0):
         if self.seed is None or not result.is_floating_point():
             return result
-        shares = np.random.default_rng([self.seed, place]).choice([-1.0, 1.0], result.shape)
+        generator = np.random.default_rng([self.seed, place])
+        shares = generator.choice([-1.0, 1.0], result.shape)
         error = ulps * torch.as_tensor(shares) * (2.0**-23 * (result.double().abs() + scale) + SMALLEST)
-        return torch.where(result.isfinite(), (result + error).float(), result)
+        moved = torch.where(result.isfinite(), (result + error).float(), result)
+        # If the terms' sizes add up to more than float32 holds, it is their order that decides what overflows.
+        overflowed = float(generator.choice([math.nan, math.inf, -math.inf, 0]))
+        return torch.where(torch.as_tensor(scale, dtype=torch.float64) > LARGEST, overflowed, moved)
 
     def of_case(self, case, values, place):
         """The expression's first result."""

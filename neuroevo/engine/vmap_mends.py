@@ -55,7 +55,8 @@ def _index_select(func: Any, x: Tensor, *options: Any, **named: Any) -> Tensor:
 
 def _index_fill(func: Any, x: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
     """Unless `x` is batched too, vmap writes all the individuals' values to one tensor."""
-    return x.masked_fill(func(torch.zeros_like(x, dtype=torch.bool), dim, index, True), value)
+    filled = func(torch.zeros_like(x, dtype=torch.bool), dim, index, True)
+    return torch.where(filled, torch.as_tensor(value, dtype=x.dtype), x)
 
 
 def _roll(func: Any, x: Tensor, *options: Any, **named: Any) -> Tensor:

@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import math
+import re
 import zlib
 from collections import defaultdict
 
@@ -10,7 +11,19 @@ import numpy as np
 import pytest
 import torch
 from floats import LARGEST, SMALLEST, SPECIAL, any_floats, any_integers, float_rows, ulps_apart
-from operations import CASES, GROUPS, REFUSED, SINGLES, THOROUGHNESS, VARIABLES, Case, cases, evaluate, scale_of
+from operations import (
+    CASES,
+    ELEMENTARY,
+    GROUPS,
+    REFUSED,
+    SINGLES,
+    THOROUGHNESS,
+    VARIABLES,
+    Case,
+    cases,
+    evaluate,
+    scale_of,
+)
 
 from neuroevo.engine.fused import machine_code
 from neuroevo.engine.fused.composites import COMPOSITES
@@ -253,6 +266,19 @@ def reaches_a_rule(overload):
     return has_kernel and not (
         overload._schema.is_mutable or overload._can_decompose() or "out_dtype" in str(overload._schema)
     )
+
+
+@pytest.mark.parametrize("case", [case for case in ELEMENTARY if case.variables == ["x"]], ids=lambda case: case.source)
+def test_elementary_functions_equal_torch_on_an_even_grid_of_all_bit_patterns(case):
+    on_rows = case._replace(source=re.sub(r"\bx\b", "L", case.source))
+    compiled, count = Compiled(on_rows), 32 * VARIABLES["L"].shape[0]
+    spacing, grids = 2**32 // count, THOROUGHNESS**2
+    for first in np.linspace(0, spacing, grids, endpoint=False, dtype=int).tolist():
+        inputs = {"L": (first + spacing * torch.arange(count)).int().view(torch.float32).view(32, -1)}
+        for got, expected in zip(compiled(inputs)[0], evaluate(on_rows.source, inputs), strict=True):
+            wrong = ~agree(case, got, expected)
+            for x, result, bulk in zip(*(each[wrong][:, None] for each in (inputs["L"], got, expected)), strict=True):
+                assert is_excused(case, {"x": x}, result, bulk), f"{x.item()}: {result.item()}, torch {bulk.item()}"
 
 
 def results_of(source, x):

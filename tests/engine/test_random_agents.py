@@ -18,9 +18,11 @@ AGENTS, EPISODES, OTHER_ROUNDINGS = 4, 128, 40
 TOLERANCE = 1e-4
 
 
-def differ(first, second, tolerance):
-    """For each episode."""
-    return ~np.isclose(first, second, tolerance, 8 * SMALLEST, equal_nan=True).all(0)
+def gaps(scores, expected):
+    """Infinite where only one of the two is NaN."""
+    with np.errstate(invalid="ignore"):
+        distances = np.nan_to_num(np.abs(scores.astype(np.float64) - expected), nan=np.inf, posinf=np.inf)
+    return np.where((scores == expected) | (np.isnan(scores) & np.isnan(expected)), 0, distances)
 
 
 @pytest.mark.parametrize("seed", range(AGENTS * THOROUGHNESS))
@@ -39,11 +41,12 @@ def test_the_engines_differ_only_where_rounding_decides(seed, record_property):
 
     oracle = make_engine(agent, Real(), "torch")
     fused, expected = scores(make_engine(agent, Real(), "fused"), genomes), scores(oracle, genomes)
-    unexplained = differ(fused, expected, TOLERANCE)
-    record_property("episodes that differ", unexplained.sum())
-    # A difference is no fault if torch's own result moves too when each operation errs within its tolerance.
+    apart = gaps(fused, expected)
+    unexplained = apart > TOLERANCE * np.abs(np.nan_to_num(expected, posinf=0, neginf=0)) + 8 * SMALLEST
+    record_property("episodes that differ", unexplained.any(0).sum())
+    # A difference is no fault if torch's own result moves about as far when each operation errs within its tolerance.
     for rounding.seed in range(OTHER_ROUNDINGS):
         if unexplained.any():
             nudged = genomes * generator.choice(np.float32([1 - 2**-21, 1 + 2**-21]), genomes.shape)
-            unexplained &= ~differ(scores(oracle, nudged), expected, TOLERANCE / 2)
-    assert not unexplained.any(), f"{world}\n{network}\n{np.r_[fused, expected].T[unexplained][:3]}"
+            unexplained &= apart > 4 * gaps(scores(oracle, nudged), expected)
+    assert not unexplained.any(), f"{world}\n{network}\n{np.r_[fused, expected].T[unexplained.any(0)][:3]}"
