@@ -1,14 +1,19 @@
 PYTHON ?= python3
+THOROUGHNESS ?= 25
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-numerics lint benchmark
 
 run: .venv/.run
 	$(BIN)/python scripts/evolve.py net=elman case=C
 
 test: .venv/.test
 	$(BIN)/python -m pytest -q -n 2
+
+test-numerics: .venv/.test
+	NEUROEVO_THOROUGHNESS=$(THOROUGHNESS) $(BIN)/python -m pytest -q -n 2 \
+		tests/engine/test_all_of_float32.py tests/engine/test_random_agents.py
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from neuroevo.controllers.actions import rough_tanh
 
 THOROUGHNESS = int(os.environ.get("NEUROEVO_THOROUGHNESS", "1"))
-"""The tests that draw random inputs or programs draw this many times as many."""
+"""The tests that draw random inputs or programs draw this many times as many. See `make test-numerics`."""
 
 
 class Variable(NamedTuple):
