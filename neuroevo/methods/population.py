@@ -54,9 +54,9 @@ class PopulationMethod(Method):
         return 1 if self.stop_when_solved else None
 
     def advance(self, block: Block, span: range) -> None:
-        noisy, optimum = self.noisy(block.task), block.task.optimum
+        noisy, model = self.noisy(block.task), block.task.model
         # A sample of noisy episodes cannot show that a genome is optimal; no episode takes 0 steps.
-        target = (0.0, 0.0) if optimum is None or noisy else optimum[:2]
+        target = (0.0, 0.0) if model is None or noisy else (model.enough_reward, model.optimum.steps)
         champions, merits = block.state["champion"], block.state["champion_fitness"]
         winners, claims = np.empty(len(block.keys), np.int64), np.empty(len(block.keys), np.bool_)
         for generation in span:
@@ -100,13 +100,12 @@ def _record(
     total_reward: np.ndarray,
     steps: np.ndarray,
     env_steps: np.ndarray,
-    optimal_reward: float,
+    enough_reward: float,
     optimal_steps: float,
     winners: np.ndarray,
 ) -> bool:
     """Fills in the generation's rows and finds its winners. Returns False if some run has only NaN."""
     runs, population = fitness.shape
-    enough_reward = optimal_reward - 1e-6 * max(1.0, abs(optimal_reward))
     few_enough_steps = optimal_steps * (1 + 1e-6)
     for run in range(runs):
         best, total, valid, counted = np.float32(-np.inf), 0.0, 0, 0

@@ -95,4 +95,4 @@ class TabularWorld(World):
     def enough_reward(self) -> float:
         """The least return that counts as optimal, allowing for rounding."""
         best = self.optimum.total_reward
-        return best - 1e-5 * max(reward_unit(self.table), abs(best))
+        return best - 1e-6 * max(reward_unit(self.table), abs(best))

@@ -64,3 +64,9 @@ def test_a_poor_policy_is_not_optimal_for_its_rewards_being_small():
     world = TabularWorld(make_table([[0, 0]], [[1e-7, 3e-7]], True, 0), step_limit=1)
     stage = played(world=world, method={"name": "q_learning", "epsilon": 0}, runs=20, episodes=1).stages[0]
     assert (stage.played["optimal"][:, 0] == (stage.scores[1] > 2e-7)).all() and not stage.played["optimal"].all()
+
+
+def test_a_poor_population_is_not_optimal_for_its_rewards_being_small():
+    world = TabularWorld(make_table([[0] * 4], [[1e-7, 1e-7, 1e-7, 3e-7]], True, 0), step_limit=1)
+    curves = played(world=world, method={"name": "policy_ga", "population": 2}, runs=20, generations=1).stages[0].curves
+    assert (curves["optimal"] == (curves["best_fitness"] > 2e-7)).all() and not curves["optimal"].all()
