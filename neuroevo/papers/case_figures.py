@@ -19,7 +19,7 @@ def draw_q_learning(page: Page, number: str, case: str, record: Record) -> None:
     lines = _overlay(steps, record, "mean_steps", record.tasks[1].optimal_steps)
     longest = max(line.get_ydata().max() for line in lines[:2])
     drawing.logarithmic(steps, "y", 2, 1.2 * longest)
-    drawing.name_axes(steps, "episode (log scale)", "steps", f"Case {case}")
+    drawing.name_axes(steps, "episode (log scale)", "steps (log scale)", f"Case {case}")
     for axes, stage in zip(tables, new_task(record), strict=True):
         assert stage.solutions is not None
         values = stage.solutions.mean(axis=0)
@@ -41,7 +41,8 @@ def draw_population(page: Page, subject: Subject, records: Mapping[str, Record])
         axes.set_ylim(0, 0.55)
         drawing.name_axes(axes, "generation (log scale)", "mean fitness", f"Case {case}")
     drawing.legend(figure, lines, [*CONDITIONS, "optimum"])
-    page.figure(figure, f"Figure {subject.figure}. {subject.name} on the new task of each case.")
+    caption = "Mutation holds a population's mean below the optimum, even when its best is optimal."
+    page.figure(figure, f"Figure {subject.figure}. {subject.name} on the new task of each case. {caption}")
 
 
 def _overlay(axes: Any, record: Record, field: str, optimum: float | None) -> list[Any]:

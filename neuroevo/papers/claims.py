@@ -85,13 +85,20 @@ def is_less(claim: str, source: str, measure: str, less: Named, more: Named, com
 
 
 def is_more_in_pairs(claim: str, source: str, measure: str, more: Named, less: Named) -> Claim:
-    """The same for values that come in pairs. The effect size is the mean difference over its standard deviation."""
+    """The same for values that come in pairs."""
     differences = more[1] - less[1]
-    difference, spread = mean_interval(differences), differences.std(ddof=1)
-    size = Estimate(*(end / spread if spread else math.nan for end in difference))
+    difference, size = mean_interval(differences), paired_effect_size(differences)
     means = " against ".join(f"{name} {values.mean():.3f}" for name, values in (more, less))
     evidence = f"{measure}: {means}; difference {plus_minus(difference, signed=True)}{_size_words(size)}."
     return Claim(claim, source, above(difference), evidence)
+
+
+def paired_effect_size(differences: np.ndarray) -> Estimate:
+    """The mean over the standard deviation. The interval allows for the error of both; NaN if nothing varies."""
+    count, spread = len(differences), differences.std(ddof=1)
+    size = differences.mean() / spread if spread else math.nan
+    margin = 1.96 * math.sqrt(1 / count + size**2 / (2 * (count - 1)))
+    return Estimate(size, size - margin, size + margin)
 
 
 def _size_words(size: Estimate) -> str:

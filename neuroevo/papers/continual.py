@@ -24,7 +24,7 @@ from neuroevo.papers.subjects import (
 from neuroevo.papers.variations import Variation, label, varied
 from neuroevo.reporting.page import Page
 from neuroevo.reporting.statistics import effect, mean_interval, share_interval
-from neuroevo.reporting.wording import bracketed, percentage, rounded
+from neuroevo.reporting.wording import bracketed, interval, percentage, rounded
 
 NEARLY_ALL = 0.95
 COMPARISONS = len(SUBJECTS) * len(CASES)
@@ -80,9 +80,9 @@ class Continual(Study):
         page.table(["scratch → continual", "measure", *cases], rows)
         page.note(
             f"Learning time is the first generation at which a run's mean fitness reaches {PLATEAU_SHARE:.0%} of the "
-            "scratch plateau. Q-learning's steps in all episodes are the area under the paper's curves. The intervals "
-            f"behind these {COMPARISONS} verdicts are widened, so that they hold together. Case A's new path is also "
-            "the shortest, with 3 steps against 5."
+            "scratch plateau. The paper defines none for Q-learning, and we take the area under its curves, which is "
+            f"the steps in all episodes. The intervals behind these {COMPARISONS} verdicts are widened, so that they "
+            "hold together. Case A's new path is also the shortest, with 3 steps against 5."
         )
         for number, (case, record) in enumerate(self.records[Q_LEARNING.name].items(), 1):
             draw_q_learning(page, f"3.{number}", case, record)
@@ -150,7 +150,7 @@ def follows_overlap(subject: Subject, results: Results) -> Claim:
         f"{subject.name}: the more states a case shares, the shorter the continual time",
         f"{KASSAHUN}, {'3.4 and ' * subject.alone}6",
         all_of(map(above, rises)),
-        f"{results['A'].time_unit}, continual: {means}; rises of {' and '.join(map(bracketed, rises))}.",
+        f"{results['A'].time_unit}, continual: {means}; rises of {' and '.join(map(interval, rises))}.",
     )
 
 

@@ -1,5 +1,6 @@
 """Beigi et al., Table 1: evolutionary Q-learning against Q-learning, over a sequence of pit mazes."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,17 +48,28 @@ def gains(alone: np.ndarray, evolved: np.ndarray) -> list[Estimate]:
     return [mean_interval(column) for column in 100 * (1 - table_columns(evolved) / table_columns(alone))]
 
 
-def table_1_claim(comparison: Comparison, optimum: float) -> Claim:
-    """The table's three gains all divide by one baseline, so they are one claim. Its evidence says where it breaks."""
-    gain = gains(comparison.alone, comparison.selected)[-1]
+def table_1_claim(comparison: Comparison, optimum: float, others: Iterable[Comparison] = ()) -> Claim:
+    """The table's three gains all divide by one baseline, so they are one claim. Its evidence says where it breaks.
+
+    `others` were played with other choices. They may all miss the paper's gain, and yet differ widely.
+    """
+    gain = _mean_gain(comparison)
+    selected = comparison.selected.mean(dtype=np.float64)
     needed = (1 - CLAIMED_GAIN / 100) * comparison.alone.mean(dtype=np.float64)
     evidence = (
         f"{_row_words('EQL', comparison.sampled)} {_row_words('Q-learning', comparison.alone)} "
-        f"Against our Q-learning EQL gains {plus_minus(gain)}% after selection; {CLAIMED_GAIN}% would need a mean path "
-        f"of {needed:.1f} steps, {'shorter' if needed < optimum else 'no shorter'} than the optimum of {optimum:.1f}."
+        f"EQL's row is taken before selection. After it the mean is {selected:.1f}, a gain of {plus_minus(gain)}% on "
+        f"our Q-learning; {CLAIMED_GAIN}% would need a mean path of {needed:.1f} steps, "
+        f"{'shorter' if needed < optimum else 'no shorter'} than the optimum of {optimum:.1f}."
     )
+    if other_gains := [_mean_gain(each).mean for each in others]:
+        evidence += f" With other choices the gain runs from {min(other_gains):z.0f}% to {max(other_gains):z.0f}%."
     claim = f"EQL's mean path is about {CLAIMED_GAIN}% shorter than Q-learning's"
     return Claim(claim, f"{BEIGI}, Table 1 and section 7", above(gain, CLAIMED_GAIN), evidence)
+
+
+def _mean_gain(comparison: Comparison) -> Estimate:
+    return gains(comparison.alone, comparison.selected)[-1]
 
 
 def _row_words(name: str, lengths: np.ndarray) -> str:
@@ -98,14 +110,15 @@ class PitMazeStudy(Study):
             )
             for when, lengths in (("before", equal.sampled), ("after", equal.selected))
         ]
-        return with_variants([table_1_claim(full, self.optimum)], others) + at_equal_steps
+        return with_variants([table_1_claim(full, self.optimum, self.grid.values())], others) + at_equal_steps
 
     def write(self, page: Page) -> None:
         sizes, full, equal = self.sizes, self.per_generation, self.at_equal_steps
         page.paragraph(
             f"{sizes.maze_runs} runs learn {sizes.maze_tasks} tasks in a row, of {sizes.maze_generations} generations "
             f"each. The exact optimum averages {self.optimum:.2f} steps. The places of the pits and the "
-            "learning settings are ours. Neither method is told how far away the goal is."
+            "learning settings are ours. Fitness is the paper's, the inverse of a path's length: neither method is "
+            "told how far away the goal is (world.near_misses=false)."
         )
         page.heading("Table 1: mean path length in the population", 3)
         rows = [["published", name, *(f"{value:,.2f}" for value in values)] for name, values in PUBLISHED.items()]
@@ -130,22 +143,28 @@ class PitMazeStudy(Study):
             ["mean path length", "Q-learning", "EQL before selection", "EQL after selection", "gain after, %"],
             [[name, *_means(comparison)] for name, comparison in self.grid.items()],
         )
-        page.note(f"{sizes.smaller.maze_runs} runs each. Epsilon, the rate and the discount change for both methods.")
+        page.note(
+            f"{sizes.smaller.maze_runs} runs each. Epsilon, the rate and the discount change for both methods. "
+            "Afresh, Q-learning also forgets its table at each new task, while EQL keeps its own."
+        )
 
     def _draw(self, page: Page, comparison: Comparison) -> None:
         figure, ((first, later),) = drawing.panels(1, 2, size=(4.0, 2.3), top=0.6)
         lines, tasks = [], np.arange(1, len(self.optima) + 1)
         for lengths, colour in zip(comparison[:3], np.array(drawing.PALETTE)[[1, 0, 2]], strict=True):
             drawing.band(first, *drawing.curve(lengths[:, 0]), colour)
-            lines.append(drawing.band(later, tasks, mean_interval(lengths.mean(axis=2)), colour))
+            excess = lengths.mean(axis=2) - self.optima  # the tasks differ by more than the methods do
+            lines.append(drawing.band(later, tasks, mean_interval(excess), colour))
         first.axhline(self.optima[0], **drawing.OPTIMUM_STYLE)
-        lines += later.plot(tasks, self.optima, **drawing.OPTIMUM_STYLE)
+        lines.append(later.axhline(0, **drawing.OPTIMUM_STYLE))
         drawing.logarithmic(first, "y", 10, 1600)
         drawing.logarithmic(first, "x", 0, self.sizes.maze_generations)
-        drawing.name_axes(first, "generation (log scale)", "mean path length", "The first task")
-        drawing.name_axes(later, "task", "mean path length", "The whole life")
+        drawing.name_axes(first, "generation (log scale)", "mean path length (log scale)", "The first task")
+        drawing.name_axes(later, "task", "steps above the optimum", "The whole life")
         drawing.legend(figure, lines, ["Q-learning", "EQL before selection", "EQL after selection", "optimum"])
-        page.figure(figure, "Path lengths, per generation.")
+        page.figure(
+            figure, "Path lengths in each generation of the first task, and each task's mean above its optimum."
+        )
 
 
 def _settings(lab: Lab, method: str, changes: Variation) -> dict[str, Any]:
@@ -179,7 +198,7 @@ def _play_grid(lab: Lab, alone: np.ndarray, evolved: np.ndarray) -> dict[str, Co
 def _means(comparison: Comparison) -> list[str]:
     lengths = comparison.alone, comparison.sampled, comparison.selected
     estimates = [mean_interval(table_columns(each)[-1]) for each in lengths]
-    return [plus_minus(each, digits=1) for each in (*estimates, gains(comparison.alone, comparison.selected)[-1])]
+    return [plus_minus(each, digits=1) for each in (*estimates, _mean_gain(comparison))]
 
 
 def _write_lengths(page: Page, rows: list[list[str]]) -> None:

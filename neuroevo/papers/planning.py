@@ -107,10 +107,11 @@ class Planning(Study):
         page.heading("Work until the solution is optimal", 3)
         counts = [*(f"median {unit}" for unit in UNITS.values()), "runs that got there"]
         rows = [[name, PUBLISHED_WORK[name], *_cells(work)] for name, work in self.work.items()]
-        rows.append([f"{MC}, the policy alone", "", *_cells(self.mc_policy)])
+        rows.append([f"{MC}, the policy alone (ours)", "", *_cells(self.mc_policy)])
         page.table(["", "published", *counts], rows)
         page.note(
-            f"Value iteration runs until no value changes by {TOLERANCE:g}, and the GA until a policy is optimal in "
+            f"Value iteration runs until no value changes by {TOLERANCE:g}, the precision of Table 2.1; the paper's "
+            f"{OTHER_TOLERANCES[-1]:g} is in the next table. The GA runs until a policy is optimal in "
             f"all {STATES} states, for at most 50 generations. The paper runs Monte Carlo until it has the optimal "
             f"action values, and gives no tolerance: we ask that all be within {ACTION_TOLERANCE} of "
             f"the exact ones, and check every {EPISODES_A_ROW} of {MONTE_CARLO_EPISODES:,} episodes. The paper counts "

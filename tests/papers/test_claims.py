@@ -9,6 +9,7 @@ from neuroevo.papers.claims import (
     all_of,
     is_less,
     is_more_in_pairs,
+    paired_effect_size,
     rank_correlation,
     spent_until,
     with_variants,
@@ -39,6 +40,12 @@ def test_pairs_cancel_what_they_have_in_common():
     common = 100 * np.arange(100.0)
     assert is_more_in_pairs("", "", "", ("a", common + NOISE + 1), ("b", common)).verdict == "holds"
     assert is_more_in_pairs("", "", "", ("a", common + NOISE - 1), ("b", common)).verdict == "fails"
+
+
+@pytest.mark.parametrize("true_size", [0.5, 12])
+def test_the_interval_of_a_paired_effect_size_covers_the_true_one(true_size):
+    sizes = map(paired_effect_size, np.random.default_rng(0).normal(true_size, size=(1000, 20)))
+    assert 0.93 < np.mean([size.low < true_size < size.high for size in sizes]) < 0.975
 
 
 def test_a_correlation_without_variation_is_undecided():
@@ -103,6 +110,14 @@ def test_the_headline_counts_the_papers_claims_and_their_flips_in_both_direction
 
 def lengths(best, middle, worst):
     return np.array([[[best, middle, worst]]]) + np.array([-0.1, 0.1])[:, None, None]
+
+
+def test_table_1s_evidence_gives_the_mean_behind_its_gain_and_the_range_of_gains():
+    sampled, selected = lengths(25, 30, 35), lengths(17, 18, 19)
+    ours, *others = (Comparison(lengths(mean, mean, mean), sampled, selected, 1) for mean in (20, 24, 90))
+    evidence = table_1_claim(ours, 17, others).evidence
+    assert "the mean is 18.0, a gain of 10.0" in evidence
+    assert "from 25% to 80%" in evidence
 
 
 def test_table_1s_explanation_follows_the_run():
