@@ -163,7 +163,9 @@ class PitMazeStudy(Study):
         drawing.name_axes(later, "task", "steps above the optimum", "The whole life")
         drawing.legend(figure, lines, ["Q-learning", "EQL before selection", "EQL after selection", "optimum"])
         page.figure(
-            figure, "Path lengths in each generation of the first task, and each task's mean above its optimum."
+            figure,
+            "Path lengths in each generation of the first task, and each task's mean above its optimum. Selection also "
+            "keeps the paths whose walks were lucky in the pits, so their mean can fall below the optimum.",
         )
 
 
