@@ -9,13 +9,15 @@ from typing import Any
 from neuroevo.api.output import claim, play_into
 from neuroevo.api.progress_bar import progress_bar
 from neuroevo.api.results import Results
-from neuroevo.core.errors import SettingError
+from neuroevo.core.errors import NeuroevoError, SettingError, notices
 from neuroevo.core.precision import float32_by_default
 from neuroevo.engine.agent import Fitness
 from neuroevo.experiments import storage
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.past import check_past
 from neuroevo.experiments.protocol import play_through
-from neuroevo.experiments.resuming import check_worlds, stored_job
+from neuroevo.experiments.record import Progress
+from neuroevo.experiments.resuming import changes_in_code, job_arguments, stored_job
 from neuroevo.experiments.seeding import first_progress
 
 Folder = str | os.PathLike[str]
@@ -88,14 +90,28 @@ def resume(folder: Folder, *, trust: Collection[str] = (), progress: bool = Fals
 
 @float32_by_default()
 def load(folder: Folder, *, trust: Collection[str] = (), **objects: Any) -> Results:
-    """The results of the finished job in `folder`. `trust` and `objects` are as for `resume`."""
-    job, state = stored_job(Path(folder), objects, trust), storage.load_progress(Path(folder))
+    """The results of the finished job in `folder`. `trust` and `objects` are as for `resume`.
+
+    Its numbers open even if its code or map has changed, or is now refused. Only what needs that code then fails.
+    """
+    arguments, state = job_arguments(Path(folder), objects, trust), storage.load_progress(Path(folder))
     if not state.record.finished:
         raise SettingError(f"the job in {folder} has not finished; neuroevo.resume goes on with it")
+    try:
+        job = Job(**arguments)
+    except NeuroevoError as error:
+        return _only_stored(None, state, str(error))
+    check_past(Path(folder), job)
     if job.lengths != [facts.length for facts in state.record.tasks]:
         raise SettingError("load opens a job as it was played; neuroevo.resume can add tasks or generations")
-    check_worlds(state.record, job)
+    if changes := list(changes_in_code(state.record, job)):
+        return _only_stored(None if any(each.of_network for each in changes) else job, state, changes[0].message)
     return Results(job, state)
+
+
+def _only_stored(job: Job | None, state: Progress, obstacle: str) -> Results:
+    notices.warning("The stored results are open, but nothing can be played again: %s.", obstacle)
+    return Results(job, state, obstacle)
 
 
 def _played_into(folder: Path, job: Job, progress: bool) -> Results:

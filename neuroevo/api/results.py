@@ -36,8 +36,17 @@ if TYPE_CHECKING:
 class Results:
     """A finished job. `task` is a Python index, the last by default; the first task is the same in both conditions."""
 
-    def __init__(self, job: Job, progress: Progress) -> None:
-        self.job, self.record, self._progress = job, progress.record, progress
+    def __init__(self, job: Job | None, progress: Progress, obstacle: str | None = None) -> None:
+        """`obstacle` says why the job cannot be played again. `job` is then None, unless its network is unchanged."""
+        self.record, self._progress = progress.record, progress
+        self._job, self._obstacle = job, obstacle
+
+    @property
+    def job(self) -> Job:
+        """What was played, for playing more of it."""
+        if self._obstacle or self._job is None:
+            raise SettingError(self._obstacle)
+        return self._job
 
     @property
     def engine(self) -> str | None:
@@ -100,9 +109,10 @@ class Results:
 
     def controller(self, task: int = -1, condition: str = CONTINUAL, run: int | None = None) -> nn.Module:
         """A copy of the network that holds that `solution`."""
-        if self.job.controller is None:
-            raise SettingError(f"method={self.job.method.name} learns a table, not a network; use solution()")
-        return controller_with(self.job, self.solution(task, condition, run).numpy())
+        job = self._job or self.job
+        if job.controller is None:
+            raise SettingError(f"method={job.method.name} learns a table, not a network; use solution()")
+        return controller_with(job, self.solution(task, condition, run).numpy())
 
     def _stage(self, task: int, condition: str) -> Stage:
         count = len(self.record.tasks)

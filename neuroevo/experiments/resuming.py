@@ -1,9 +1,9 @@
 """Going on from a stored job: what its settings may import, and where play starts."""
 
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from neuroevo.core.errors import SettingError, notices
 from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import catalog, specs, storage
 from neuroevo.experiments.damage import recovered_settings
-from neuroevo.experiments.fingerprints.parts import METHOD, changed_parts, fingerprints, world_part
+from neuroevo.experiments.fingerprints.parts import METHOD, NETWORK, changed_parts, fingerprints, world_part
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.past import check_past, has_finished, last_finished, objection_to
 from neuroevo.experiments.probes import alike, probes
@@ -28,7 +28,14 @@ ASIDE = ".earlier"
 
 
 def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] = ()) -> Job:
-    """The folder's job, with `changes`. It imports only what is built in, in `changes`, or in a `trust`ed module."""
+    """The folder's job, with `changes`."""
+    job = Job(**job_arguments(folder, changes, trust))
+    check_past(folder, job)
+    return job
+
+
+def job_arguments(folder: Path, changes: Mapping[str, Any], trust: Collection[str]) -> dict[str, Any]:
+    """They import only what is built in, in `changes`, or in a `trust`ed module."""
     if not storage.holds_a_job(folder):
         inner = next((path.parent for path in sorted(folder.glob(f"*/{storage.CONFIG}"))), None)
         remedy = (
@@ -46,9 +53,7 @@ def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] 
         kept[key] = kept[key] | dict(value) if both_mappings else value
     specs.check_keywords("", Job, kept)
     kept["start_from"] = Start(kept.get("start_from"), folder)
-    job = Job(**kept)
-    check_past(folder, job)
-    return job
+    return kept
 
 
 def _stored_settings(folder: Path) -> dict[str, Any]:
@@ -88,23 +93,32 @@ def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collecti
 
 def check_worlds(record: Record, job: Job, *, plays_on: bool = False) -> None:
     """Refuses code or a map that has changed. The method's code counts only if the job `plays_on`."""
+    for change in changes_in_code(record, job, plays_on=plays_on):
+        raise SettingError(change.message)
+
+
+class Change(NamedTuple):
+    message: str
+    of_network: bool = False  # or perhaps of it
+
+
+def changes_in_code(record: Record, job: Job, *, plays_on: bool = False) -> Iterator[Change]:
+    """What is not as it was when `record` was played."""
     begun = record.tasks[: record.stages[-1].task + 1] if record.stages else []
     if not all(map(alike, record.probes[: len(begun)], probes(job))):
-        raise SettingError(
+        yield Change(
             "your world, network or fitness function behaves differently than when the job began; "
-            "undo the change, or start a new job"
+            "undo the change, or start a new job",
+            of_network=not record.fingerprints,  # which would tell
         )
     not_needed = {*map(world_part, range(len(begun), len(record.tasks))), *(() if plays_on else (METHOD,))}
     for part in changed_parts(record.fingerprints, fingerprints(job)):
         if part not in not_needed:
-            raise SettingError(
-                f"the code of your {part} has changed since the job began; undo that, or start a new job"
-            )
+            message = f"the code of your {part} has changed since the job began; undo that, or start a new job"
+            yield Change(message, of_network=part == NETWORK)
     for number, (facts, world) in enumerate(zip(begun, job.worlds, strict=False), 1):
         if facts.digest != getattr(world, "digest", None):
-            raise SettingError(
-                f"the map of task {number} has changed since the job began; set world.path to the old one"
-            )
+            yield Change(f"the map of task {number} has changed since the job began; set world.path to the old one")
 
 
 def progress_in(folder: Path, job: Job) -> Progress:

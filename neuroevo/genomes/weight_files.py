@@ -17,6 +17,8 @@ def load_weight_file(module: nn.Module, path: Path) -> None:
     """The file holds a `state_dict`, alone or in a checkpoint, or one flat vector; as torch's, `.npz` or `.npy`."""
     saved = _read(path)
     weights = {"": saved} if isinstance(saved, Tensor) else _state_dict_in(saved, path)
+    if any(each.is_meta or each.layout != torch.strided for each in weights.values()):
+        raise SettingError(f"{path} holds sparse or meta tensors; save dense weights with their values")
     first, *others = weights.values()
     if isinstance(saved, Tensor) or (not others and first.ndim == 1 and len(module.state_dict()) > 1):
         _load_vector(module, first, path)

@@ -130,10 +130,11 @@ def pickled_module():
         ({"actor": two_layers(1, 6).state_dict(), "critic": linear(1, 1).state_dict()}, "2 sets of named weights"),
         (pickled_module(), "no file of plain weights"),
         (pickled_module()[:200], "no file of plain weights"),
+        (torch.zeros(38).to_sparse(), "sparse or meta"),
         (b"", "no file of plain weights"),
         (b"0.5, 0.25\n", "no file of plain weights"),
     ],
-    ids=["names", "shapes", "length", "nan", "two", "module", "cut", "empty", "text"],
+    ids=["names", "shapes", "length", "nan", "two", "module", "cut", "sparse", "empty", "text"],
 )
 def test_a_file_that_does_not_fit_is_refused_with_the_cause(saved, message, tmp_path):
     path = tmp_path / "weights.pt"

@@ -176,6 +176,33 @@ def test_resume_refuses_an_edit_in_effect_and_accepts_any_other(settings, edit, 
     assert neuroevo.resume(tmp_path / "job", trust="mine", **longer).record.tasks[0].length == 2
 
 
+@pytest.mark.parametrize(
+    ("edit", "cause", "has_network"),
+    [
+        (MORE, "world.* has changed", True),
+        (("state + action", "state + 2 * action"), "behaves differently", True),
+        (("tensor(99.0)", "tensor(98.0)"), "network has changed", False),
+        (("Continuous(1), 40", "Continuous(1), -1"), "step_limit", False),
+    ],
+)
+def test_stored_results_open_whatever_has_become_of_their_code(edit, cause, has_network, written, tmp_path, caplog):
+    written()
+    begin(tmp_path / "job", net=own("Net"))
+    before = neuroevo.load(tmp_path / "job", trust="mine")
+    written(edit)
+    after = neuroevo.load(tmp_path / "job", trust="mine")
+    assert "nothing can be played again" in caplog.text
+    assert repr(after) == repr(before)
+    assert after.solution().equal(before.solution())
+    with pytest.raises(SettingError, match=cause):
+        after.matrix()
+    if has_network:
+        assert after.controller().weight.equal(before.controller().weight)
+    else:
+        with pytest.raises(SettingError, match=cause):
+            after.controller()
+
+
 def changed(written, settings, *edits, between=lambda: None):
     written()
     stored = parts.fingerprints(Job(**{"world": own("Far")} | settings))

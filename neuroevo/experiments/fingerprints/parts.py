@@ -26,7 +26,7 @@ from neuroevo.worlds.gym import GymTable, GymWorld
 Fingerprint = dict[str, str]
 """Hashes of one piece of code, the most telling first. Each lies under the name of all else that it depends on."""
 
-METHOD = "method or operators"
+METHOD, NETWORK = "method or operators", "network"
 DECLARED = ("observation_size", "step_limit", "reset_noise", "step_noise", "fitness_from_zero")
 OF_ACTIONS = ("count", "code", "size", "low", "high")
 
@@ -42,7 +42,7 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
             found[world_part(index)] = _of_world(job, index)
     if job.controller is not None and _is_own(job.settings["net"], "net"):
         agent = job.agent(0)
-        found["network"] = _fingerprint(agent, network_reach(agent.controller), lambda: _network_hashes(agent))
+        found[NETWORK] = _fingerprint(agent, network_reach(agent.controller), lambda: _network_hashes(agent))
     if job.fitness is not None:
         agent = own_agent(job, 0)
         reach = Reach({"fitness": job.fitness}, ())
