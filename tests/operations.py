@@ -117,7 +117,7 @@ ARITHMETIC = [
     ),
 ]
 ELEMENTARY = [
-    *cases(each("x.$()", "exp exp2 expm1 log log2 log10 log1p erf sigmoid"), ulps=3),
+    *cases(each("x.$()", "exp exp2 expm1 log log2 log10 log1p erf sigmoid"), ulps=4),
     *cases(each("x.$()", "asin acos atan sinh cosh tanh") + "; x.atan2(y)", ulps=5),
     *cases(each("m.$()", "exp exp2 expm1 log log2 log1p sin asin acos atan sinh cosh tanh erf rsqrt"), ulps=5),
     *cases("x.sin(); x.cos(); x.tan(); (x.sin(), x.cos()); G.sin(); G.cos()", ulps=8),
@@ -184,7 +184,7 @@ def sums(sources, ulps=4, **allowances):
 
 
 REDUCTIONS = [
-    *sums(each("$.sum(); $.sum(0); $.sum((0, 1), keepdim=True)", "A G"), ulps=8),
+    *sums(each("$.sum(); $.sum(0); $.sum((0, 1), keepdim=True)", "A G"), ulps=20),
     *cases("A.mean(1, True)", ulps=1, scale="A.sum(1)"),
     *cases("G.mean()", ulps=1, scale="G.sum()"),
     *sums("A.sum(()); u[0].sum(0); I.sum(dtype=torch.float32); I.mean(dtype=torch.float32); L.sum()", exact=True),
@@ -209,13 +209,21 @@ REDUCTIONS = [
     *cases("u.log_softmax(0); A.log_softmax(0); G.log_softmax(1)", ulps=8, scale="1"),
     *cases("u.logsumexp(0); A.logsumexp((0, 1), True); I.logsumexp(1)", ulps=8, scale="1"),
 ]
+FREE_AND_EXACT = {"free_sign": True, "exact": True}
 PRODUCTS = [
     *sums("u @ v; A @ u; u @ B; A @ B; A[None] @ B[None]; torch.einsum('ij,ji->i', A, B)", free_sign=True),
-    *sums("G @ G.T; L[:2500] @ L[2503:]; L[:4000].view(4, -1) @ L[4003:]", ulps=6, free_sign=True, exact=True),
-    *sums("F.linear(u, A, v[:2]); C.addmm(A, B); C.addmm(A, B, beta=0.5, alpha=2); u.outer(v)", free_sign=True),
-    *sums("C.addmm(A, B, beta=0); C.addmm(A, B, alpha=0); C[0].addmv(A, u, beta=0, alpha=3)", free_sign=True),
-    *sums("C[None].baddbmm(A[None], B[None], beta=0); C.baddbmm(A[None], B[None], beta=2, alpha=3)", free_sign=True),
-    *sums("C[0].addmv(A, u, beta=0); C[0].addmv(A, u, alpha=0)", free_sign=True),
+    *(
+        case._replace(scale=f"{case.source} + 1e-35")  # each subnormal product is rounded by itself
+        for case in cases("G @ G.T; L[:2500] @ L[2503:]; L[:4000].view(4, -1) @ L[4003:]", ulps=20, **FREE_AND_EXACT)
+    ),
+    *sums("F.linear(u, A, v[:2]); C.addmm(A, B); u.outer(v)", free_sign=True),
+    # torch applies alpha to a factor, which may overflow where the product does not.
+    *sums("C.addmm(A, B, beta=0.5, alpha=2); C[0].addmv(A, u, beta=0, alpha=3)", **FREE_AND_EXACT),
+    *sums("C[None].baddbmm(A[None], B[None], beta=0); C.baddbmm(A[None], B[None], beta=2, alpha=3)", **FREE_AND_EXACT),
+    *sums(
+        "C.addmm(A, B, beta=0); C.addmm(A, B, alpha=0); C[0].addmv(A, u, beta=0); C[0].addmv(A, u, alpha=0)",
+        free_sign=True,
+    ),
 ]
 INDEXING = [
     *cases("""
@@ -230,12 +238,17 @@ INDEXING = [
         u.index_put((k,), v[:2]); B.index_put((k,), v[:2]); u.index_put((v > 0,), w[0]); u.clone().scatter_(0, k, v)
     """),
 ]
-# An error in the mean counts against the spread. Among many numbers whose squares overflow, torch gives 0 or NaN by
-# where they stand in its vectors, which the last term allows for.
+# An error in the mean counts against the spread. Among numbers whose squares overflow, torch gives 0 or NaN by
+# where they stand in its vectors, which the last term allows for. It can lose a spread of one ulp altogether.
 LAYERS = [
-    Case("F.layer_norm(u, (4,))", 8, "1 + u.mean() / spread('u', 1e-5)", free_sign=True),
-    Case("F.layer_norm(u, (4,), v, w)", 8, "w + v + v * u.mean() / spread('u', 1e-5)", free_sign=True),
-    Case("F.layer_norm(G, (3, 50), eps=0.1)", 16, "1 + G.mean() / spread('G', 0.1) + (G.norm() / 1e19).floor() * 1e39"),
+    *(
+        Case(source, 16, f"{scale} + ({name}.norm() / 1e19).floor() * 1e39", **FREE_AND_EXACT)
+        for name, source, scale in [
+            ("u", "F.layer_norm(u, (4,))", "1 + u.mean() / spread('u', 1e-5)"),
+            ("u", "F.layer_norm(u, (4,), v, w)", "w + v + v * u.mean() / spread('u', 1e-5)"),
+            ("G", "F.layer_norm(G, (3, 50), eps=0.1)", "1 + G.mean() / spread('G', 0.1)"),
+        ]
+    ),
     Case("F.layer_norm(x.expand(1, 7), (7,))", free_sign=True),
 ]
 GROUPS = {

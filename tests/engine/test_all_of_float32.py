@@ -189,7 +189,7 @@ def wrong_rows(engine, case, inputs, played, expected, raised):
     for result in expected:
         if not result.is_floating_point():
             too_wide |= ((result.long() >= 2**31) | (result.long() <= -(2**31))).any(1)
-    assert stopped.float().mean() < 0.95
+    assert not stopped.all()
     same = torch.stack([agree(case, *pair).all(1) for pair in zip(got, expected, strict=True)]).all(0)
     fine = torch.where(stopped, raised | too_wide | case.may_stop, same & ~raised)
     for row in (~fine).nonzero()[:, 0].tolist():

@@ -31,8 +31,8 @@ WIDE_LOG2 = tuple(2 / math.log(2) / power for power in range(15, 0, -2))
 LN2_PARTS = (0.693359375, -2.12194440e-4)
 HALF_PI_PARTS = (1.5703125, 4.837512969970703125e-4, 7.54978995489188e-8, -1.7151244994428829e-15)
 
-SMALL_ANGLE, LARGE_ANGLE = 200.0, 1e6
-"""Up to these, three and four parts of pi / 2 are enough."""
+SMALL_ANGLE, LARGE_ANGLE = 170.0, 1e6
+"""Up to these, three and four parts of pi / 2 are enough. Three fail at 177.5, which is very nearly 113 pi / 2."""
 TANH_RATIO_SATURATES = 7.99881172
 TANH_TAIL = 4.0
 """From here on, an error of a few ulps in tanh would show in 1 - tanh."""
