@@ -64,12 +64,23 @@ def _roll(func: Any, x: Tensor, *options: Any, **named: Any) -> Tensor:
     return func(x, *options, **named) if x.ndim else x.clone()
 
 
-MENDS: dict[str, Callable[..., Tensor]] = {
-    **dict.fromkeys(("addmm", "addmv", "baddbmm"), _plus_product),
-    **dict.fromkeys(("any", "all"), _any_or_all),
-    **dict.fromkeys(("argmax", "argmin"), _arg_best),
-    "embedding": _embedding,
-    "index_fill": _index_fill,
-    "index_select": _index_select,
-    "roll": _roll,
+def _without_overflow(func: Any, *given: Any, **named: Any) -> Tensor:
+    """On a CPU, torch's code for many numbers overflows on the way to some results that its code for one reaches."""
+    result = func(*given, **named)
+    if named or not isinstance(result, Tensor) or result.dtype != torch.float32 or not result.is_cpu:
+        return result
+    wide = func(*(torch.as_tensor(each, dtype=torch.float32).double() for each in given))
+    return torch.where(result.isfinite(), result, wide.float())
+
+
+_CALLS: dict[Callable[..., Tensor], str] = {
+    _any_or_all: "any all",
+    _arg_best: "argmax argmin",
+    _embedding: "embedding",
+    _index_fill: "index_fill",
+    _index_select: "index_select",
+    _plus_product: "addmm addmv baddbmm",
+    _roll: "roll",
+    _without_overflow: "sinh cosh fmod remainder __mod__ __rmod__",
 }
+MENDS = {name: mend for mend, names in _CALLS.items() for name in names.split()}
