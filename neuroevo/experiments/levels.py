@@ -50,6 +50,13 @@ def fitness_curves(record: Record, task: int) -> Curves:
     return Curves(curves, float(failure) if failing else None)
 
 
+def best_curves(record: Record, task: int) -> dict[str, np.ndarray]:
+    """Of each generation's best fitness, by condition. Where that is not finite, the mean's stand-in."""
+    means = fitness_curves(record, task).of
+    bests = {stage.condition: stage.played["best_fitness"] for stage in record.stages_of(task)}
+    return {name: np.where(np.isfinite(best), best, means[name]) for name, best in bests.items()}
+
+
 def failed_share(stage: Stage) -> np.ndarray:
     """float32 (runs, iterations): the share of the evaluations whose fitness was minus infinity or NaN."""
     curves = stage.played

@@ -18,7 +18,7 @@ from neuroevo.experiments.matrix import Matrix
 from neuroevo.experiments.probes import probes
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Progress, Record, Stage, TaskFacts, stage_order
 from neuroevo.experiments.rounding import check_rounding
-from neuroevo.methods.base import Block, Method, Task
+from neuroevo.methods.base import Block, Method, State, Task
 from neuroevo.methods.curves import blank_curves
 
 SEGMENT_SECONDS = 0.25
@@ -86,9 +86,7 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
                     _check_as_compiled(task)
                 stage.done = span.stop
                 if stage.done == task.length:
-                    solutions = method.best(task, progress.state)
-                    *scores, stage.checks = method.assess(task, solutions, keys)
-                    stage.solutions, stage.scores = solutions, np.array(scores, np.float64)
+                    _end_stage(method, task, keys, progress.state, stage)
             count = max(1, min(64 * count, int(len(span) * SEGMENT_SECONDS / (record.seconds - seconds + 1e-9))))
             yield stage
     with threads.allowing(job.threads):
@@ -149,6 +147,15 @@ def _check_as_compiled(task: Task) -> None:
             f"{variable} has been changed since the code was compiled, so the episodes did not see it; "
             "make each of its values a task, or set engine=torch"
         )
+
+
+def _end_stage(method: Method, task: Task, keys: np.ndarray, state: State, stage: Stage) -> None:
+    solutions = method.best(task, state)
+    *scores, stage.checks = method.assess(task, solutions, keys)
+    if task.start is not None and stage.condition == SCRATCH:  # on the same episodes, to show what the search gained
+        fitness, *_, episodes = method.assess(task, np.tile(task.start, (len(keys), 1)), keys)
+        stage.given, stage.checks = fitness.astype(np.float64), stage.checks + episodes
+    stage.solutions, stage.scores = solutions, np.array(scores, np.float64)
 
 
 def _load_kernels(method: Method, task: Task, keys: np.ndarray) -> None:

@@ -25,6 +25,7 @@ class Stage:
     retained: np.ndarray | None = None  # the same, for the solutions at the end of the whole continual life
     zero_shot: np.ndarray | None = None  # float (runs,): the fitness here of the solutions to the task before
     after_leaving: np.ndarray | None = None  # the same, of the later solutions that forgetting is measured with
+    given: np.ndarray | None = None  # the same, of the given weights that a scratch stage began at
     checks: int = 0  # episodes played to find `scores`
 
     @property

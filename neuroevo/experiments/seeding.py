@@ -11,6 +11,7 @@ from neuroevo.experiments import specs, storage, warm_start
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress
 from neuroevo.experiments.record import Progress, same_settings
+from neuroevo.experiments.same_network import check_same_network
 from neuroevo.experiments.table_rows import row_states
 from neuroevo.genomes.codecs import CODEC_SETTINGS
 from neuroevo.genomes.weights import check_length
@@ -76,7 +77,8 @@ def _saved_state(job: Job) -> State:
         for name in CODEC_SETTINGS:
             if settings["genome"][name] != getattr(job.genome, name):
                 raise SettingError(f"start_from has genome.{name}={settings['genome'][name]}; set the same here")
-        _check_frozen(folder, job)
+        if job.controller is not None:
+            check_same_network(folder, earlier.record, job)
     for name, array in wanted.items():
         if (state[name].shape[1:], state[name].dtype) != (array.shape[1:], array.dtype):
             raise SettingError(
@@ -84,15 +86,3 @@ def _saved_state(job: Job) -> State:
                 "use the same population, and a world of the same size"
             )
     return {name: array[: job.runs] for name, array in state.items()}
-
-
-def _check_frozen(folder: Path, job: Job) -> None:
-    """Genomes that were evolved beside some frozen weights mean nothing beside others."""
-    earlier = warm_start.Start(None, folder)
-    ours = {} if job.controller is None else job.controller.state_dict()
-    theirs = earlier.kept(warm_start.WEIGHTS)
-    for name in earlier.kept(warm_start.FROZEN):
-        if name not in ours or not np.array_equal(theirs[name], ours[name].numpy(), equal_nan=True):
-            raise SettingError(
-                f"the job in {folder} was evolved with other values in the frozen {name}; pass the network that it had"
-            )

@@ -31,7 +31,7 @@ FAILURE = "error.txt"
 FILES = (CONFIG, RESULTS, CURVES, SOLUTIONS, CHECKPOINT, START, BEST, FIGURE, FAILURE)
 
 Arrays = Mapping[str, np.ndarray]
-_OF_A_FINISHED_STAGE = ("solutions", "scores", "retained", "zero_shot", "after_leaving")
+_OF_A_FINISHED_STAGE = ("solutions", "scores", "retained", "zero_shot", "after_leaving", "given")
 _SIGNS_OF_DAMAGE = (zipfile.BadZipFile, yaml.YAMLError, EOFError, ValueError, LookupError, TypeError, AttributeError)
 
 

@@ -15,7 +15,7 @@ from neuroevo.genomes.weights import count_weights, load_weights
 
 def load_weight_file(module: nn.Module, path: Path) -> None:
     """The file holds a `state_dict`, alone or in a checkpoint, or one flat vector; as torch's, `.npz` or `.npy`."""
-    saved = _read(path)
+    saved = read_weights(path)
     weights = {"": saved} if isinstance(saved, Tensor) else _state_dict_in(saved, path)
     if any(each.is_meta or each.layout != torch.strided for each in weights.values()):
         raise SettingError(f"{path} holds sparse or meta tensors; save dense weights with their values")
@@ -26,7 +26,8 @@ def load_weight_file(module: nn.Module, path: Path) -> None:
         _load_named(module, weights, path)
 
 
-def _read(path: Path) -> Any:
+def read_weights(path: Path) -> Any:
+    """A tensor, or plain containers of them."""
     try:
         if path.suffix.lower() == ".npy":
             return torch.from_numpy(np.load(path, allow_pickle=False))

@@ -8,7 +8,7 @@ import numpy as np
 from neuroevo.experiments import levels
 from neuroevo.experiments.measures import times_learning
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Record
-from neuroevo.reporting.samples import LABELS, PLANS, Samples, compared_tasks, samples
+from neuroevo.reporting.samples import LABELS, PLANS, Sample, Samples, compared_tasks, samples
 from neuroevo.reporting.statistics import Estimate, effect, mean_interval
 from neuroevo.reporting.wording import counted, interval, rounded
 
@@ -67,7 +67,8 @@ class Verdict:
 
     def _figures(self, answer: Answer) -> str:
         unit = f" {self.unit}" if answer.measure == "learning_time" else ""
-        figures = f"{LABELS[answer.measure]} {rounded(answer.continual)} against {rounded(answer.scratch)}{unit}"
+        label = LABELS[answer.measure].replace("best:", "the best's")
+        figures = f"{label} {rounded(answer.continual)} against {rounded(answer.scratch)}{unit}"
         if answer.finding == TOO_FEW_RUNS or self.unit == PLANS:
             return figures
         size = f", effect size {answer.effect_size.mean:z.2f}" if np.isfinite(answer.effect_size.mean) else ""
@@ -82,8 +83,10 @@ class Verdict:
         )
 
     def _caveat(self) -> str:
+        if self.sooner.measure == "average_best_fitness":
+            return " Scratch's best fitness rises, though its population's mean does not."
         if len(self.learners) == 1:
-            return f" Only {self.learners[0]} learns."
+            return f" Only {self.learners[0]} clearly learns."
         if self.untimed:
             return f" Scratch does not rise on {counted(self.untimed, 'tasks')}, which have no learning time."
         return ""
@@ -95,14 +98,24 @@ def verdict(record: Record) -> Verdict | None:
     if not tasks:
         return None
     found = [[samples(record, stage) for stage in record.stages_of(task)] for task in tasks]
-    measure, learners = _measure_of_speed(record, tasks, found), _learners(record, tasks)
+    measure = _measure_of_speed(record, tasks, found)
+    learners = _learners([levels.fitness_curves(record, task).of for task in tasks])
     exact = record.unit == PLANS  # planning draws no random numbers
-    sooner = _answer(found, measure, (SLOWER, FASTER) if measure == "average_fitness" else (FASTER, SLOWER), exact)
+    end_measure = "best_fitness" if exact else "end_fitness"
+    if measure == "average_fitness" and record.unit == "generations" and SCRATCH not in learners:
+        # Mutation can hold the mean down while the best improves, above all near given weights.
+        bests = [levels.best_curves(record, task) for task in tasks]
+        if SCRATCH in (by_best := _learners(bests)):
+            learners, measure, end_measure = by_best, "average_best_fitness", "best_fitness"
+            for conditions, curves in zip(found, bests, strict=True):
+                for each, curve in zip(conditions, curves.values(), strict=True):
+                    each[measure] = Sample(curve.mean(axis=1, dtype=np.float64))
+    sooner = _answer(found, measure, (SLOWER, FASTER) if measure.startswith("average") else (FASTER, SLOWER), exact)
     if measure == "evaluations_to_solve" or exact:
         learners = CONDITIONS
     if not learners:
         sooner = sooner._replace(finding=NO_LEARNING)
-    higher = _answer(found, "best_fitness" if exact else "end_fitness", (LOWER, HIGHER), exact)
+    higher = _answer(found, end_measure, (LOWER, HIGHER), exact)
     untimed = sum("learning_time" not in scratch for scratch, _ in found) if times_learning(record) else 0
     return Verdict(sooner, higher, learners, len(tasks), untimed, record.unit)
 
@@ -139,10 +152,10 @@ def _shorter_is_better(record: Record, task: int) -> bool:
     return True
 
 
-def _learners(record: Record, tasks: list[int]) -> tuple[str, ...]:
+def _learners(tasks: list[dict[str, np.ndarray]]) -> tuple[str, ...]:
+    """From each task's curves, by condition."""
     found: set[str] = set()
-    for task in tasks:
-        curves = levels.fitness_curves(record, task).of
+    for curves in tasks:
         if SCRATCH not in found and levels.rises(curves[SCRATCH], len(tasks)):
             found.add(SCRATCH)
         if CONTINUAL not in found and levels.learns(curves[CONTINUAL], curves[SCRATCH], len(tasks)):

@@ -18,6 +18,7 @@ LABELS = {
     "first_optimal": "first optimal",
     "evaluations_to_solve": "evaluations to solve",
     "average_fitness": "average fitness",
+    "average_best_fitness": "average best fitness",
     "end_fitness": "fitness at the end",
     "best_fitness": "best: fitness",
     "best_steps": "best: steps",

@@ -65,6 +65,7 @@ def closing_table(record: Record) -> RenderableType:
         text_table(header, rows),
         Text(_key(record, columns), style="dim"),
         *map(Text, [*_what_is_left_out(record, tasks, columns), *_forgetting(found), *notes(record.settings)]),
+        *map(Text, _gain_over_given_weights(record, tasks)),
         Text(answer, style="bold"),
     )
 
@@ -159,15 +160,35 @@ def _outcome(record: Record, found: Samples) -> str:
         if name in found and (reached := found[name].reached) is not None:
             outcome = f"{reached.sum():,} of {counted(len(reached), 'runs')} {deed}."
     curve = levels.fitness_curves(record, 0).of[SCRATCH]
-    flat = record.finished and curve.shape[1] > 1 and not levels.rises(curve)
-    return outcome + " The mean fitness does not clearly rise, so the curve shows no learning." * flat
+    if not record.finished or curve.shape[1] == 1 or levels.rises(curve):
+        return outcome
+    if record.unit == "generations" and levels.rises(levels.best_curves(record, 0)[SCRATCH]):
+        return f"{outcome} The best fitness rises, though the population's mean does not."
+    return f"{outcome} The mean fitness does not clearly rise, so the curve shows no learning."
+
+
+def _gain_over_given_weights(record: Record, tasks: list[int]) -> Iterator[str]:
+    stages = [stage for stage in record.stages if stage.task in tasks]
+    pairs = [(stage.given, stage.scores[0]) for stage in stages if stage.given is not None and stage.scores is not None]
+    if pairs:
+        with np.errstate(invalid="ignore"):
+            given, found = np.mean(pairs, axis=0)
+            gain = mean_interval(found - given)
+        worse = " That is worse: keep your weights, or search nearer to them with a lower method.step_size or sigma."
+        yield (
+            f"The given weights have a fitness of {plus_minus(mean_interval(given))}, and the search from them "
+            f"gains {plus_minus(gain, signed=True)}.{worse * bool(gain.mean < 0)}"
+        )
 
 
 def _forgetting(found: dict[tuple[int, str], Samples]) -> Iterator[str]:
     if left := {task: stage for (task, _), stage in found.items() if "forgetting" in stage}:
         mean = averaged(list(left.values()))
-        lost, had = (plus_minus(mean_interval(mean[name].values)) for name in ("forgetting", "best_fitness"))
+        lost, had = mean_interval(mean["forgetting"].values), plus_minus(mean_interval(mean["best_fitness"].values))
+        change = f"fallen by {plus_minus(lost)}"
+        if lost.mean < 0:
+            change = f"risen by {plus_minus(mean_interval(-mean['forgetting'].values))}"
         where = f"task {min(left) + 1}" if len(left) == 1 else "the tasks that were left"
         unknown = int((~np.isfinite(mean["forgetting"].values)).sum())
         rest = f" That leaves out {counted(unknown, 'runs')} in which it is not finite." * bool(unknown)
-        yield f"Forgetting: on {where} the best's fitness of {had} has fallen by {lost}.{rest}"
+        yield f"Forgetting: on {where} the best's fitness of {had} has {change}.{rest}"

@@ -174,3 +174,72 @@ def test_a_job_keeps_its_start_when_the_job_that_it_came_from_goes_on(command):
         Path("child", name).unlink(missing_ok=True)
     command("evolve", "resume=child")
     assert contents("child") == before
+
+
+def on_the_code(hidden=32):
+    """A network that opens `Lock` exactly."""
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Linear(1, hidden), nn.Tanh(), nn.Linear(hidden, 6))
+    net[2].weight.data.zero_()
+    net[2].bias.data = Lock.CODE.atanh()
+    return net
+
+
+class NoisyLock(Lock):
+    reset_noise = 1
+
+    def reset(self, noise):
+        return 2 * noise - 1
+
+
+def test_the_table_says_when_a_search_ends_below_the_given_weights():
+    results = neuroevo.evolve(world=NoisyLock, net=on_the_code(), method="snes", runs=3, generations=5)
+    np.testing.assert_allclose(results.record.stages[0].given, 0, atol=1e-5)
+    assert (results.measures()["best_fitness"] < -0.05).all()
+    assert "That is worse" in " ".join(repr(results).split())
+
+
+def test_a_search_learns_if_its_best_rises_while_mutation_holds_the_mean_down():
+    net = on_the_code()
+    net[2].bias.data += 0.15
+    results = neuroevo.evolve(world=Lock, net=net, case=[{}, {"floor": 1.0}], runs=10, generations=40)
+    mean, verdict = results.curves(condition="scratch")["mean_fitness"].mean(0), results.verdict()
+    assert mean[-1] < mean[0]
+    assert (results.measures(condition="scratch")["best_fitness"] > results.record.stages[1].given).all()
+    assert "scratch" in verdict.learners
+    assert (verdict.sooner.measure, verdict.higher.measure) == ("average_best_fitness", "best_fitness")
+    assert "That is worse" not in " ".join(repr(results).split())
+
+
+def reservoir(frozen=0):
+    net = nn.Sequential(nn.Linear(1, 6), nn.Linear(6, 6), nn.Tanh(), nn.Linear(6, 6))
+    net[frozen].requires_grad_(False)
+    return net
+
+
+class Features(nn.Linear):
+    def __init__(self):
+        super().__init__(8, 6)
+        self.frequencies = torch.randn(8)  # in no state_dict
+
+    def forward(self, observation):
+        return super().forward((self.frequencies * observation).sin())
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ({"net": reservoir}, {"net": reservoir, "seed": 1}, "other values in 0.weight"),
+        ({"net": lambda: reservoir(1)}, {"net": lambda: reservoir(3)}, "other values in 3.weight"),
+        ({"net": Features}, {"net": Features, "seed": 1}, "other operations or constants"),
+        ({"net": {"activation": "tanh"}}, {"net": {"activation": "relu"}}, "net.activation=tanh"),
+    ],
+)
+def test_a_folders_genomes_go_only_into_the_network_that_they_were_evolved_in(before, after, cause, tmp_path):
+    small = {"world": Lock, "genome": "real", "runs": 2, "generations": 3}
+    earlier = neuroevo.evolve(**before, **small, output=tmp_path)
+    with pytest.raises(SettingError, match=cause):
+        neuroevo.evolve(**after, **small, start_from=tmp_path)
+    for same in (before, {"net": earlier.controller(), "seed": 1}):
+        carried = neuroevo.evolve(**same, **small, start_from=tmp_path).curves()["best_fitness"][:, 0]
+        np.testing.assert_allclose(carried, earlier.measures()["best_fitness"], rtol=1e-5)

@@ -43,7 +43,7 @@ def test_the_engines_differ_only_where_rounding_decides(seed, record_property):
     fused, expected = scores(make_engine(agent, Real(), "fused"), genomes), scores(oracle, genomes)
     apart = gaps(fused, expected)
     unexplained = apart > TOLERANCE * np.abs(np.nan_to_num(expected, posinf=0, neginf=0)) + 8 * SMALLEST
-    record_property("episodes that differ", unexplained.any(0).sum())
+    record_property("episodes that differ", int(unexplained.any(0).sum()))
     # A difference is no fault if torch's own result moves about as far when each operation errs within its tolerance.
     for rounding.seed in range(OTHER_ROUNDINGS):
         if unexplained.any():

@@ -22,7 +22,7 @@ def test_continual_wins_where_scratch_never_scores(tmp_path):
     results = on_the_lock(True, False, output=tmp_path)
     assert not results.curves(condition="scratch")["mean_fitness"].any()
     assert "Continual is faster than scratch" in said(results)
-    assert "Only continual learns. Continual ends higher" in said(results)
+    assert "Only continual clearly learns. Continual ends higher" in said(results)
     task = results_json(tmp_path)["tasks"][1]
     assert task["scratch"]["learning_time"] == task["continual"]["learning_time"] == [None] * 8
 

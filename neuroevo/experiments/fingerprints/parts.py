@@ -41,8 +41,7 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
         elif has_own_world:
             found[world_part(index)] = _of_world(job, index)
     if job.controller is not None and _is_own(job.settings["net"], "net"):
-        agent = job.agent(0)
-        found[NETWORK] = _fingerprint(agent, network_reach(agent.controller), lambda: _network_hashes(agent))
+        found[NETWORK] = network_fingerprint(job)
     if job.fitness is not None:
         agent = own_agent(job, 0)
         reach = Reach({"fitness": job.fitness}, ())
@@ -51,6 +50,16 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
     if (reach := Reach({"method": job.method, **operators}, ())).code:
         found[METHOD] = _source_hashes(reach)
     return found
+
+
+def network_fingerprint(job: Job) -> Fingerprint:
+    agent = job.agent(0)
+    return _fingerprint(agent, network_reach(agent.controller), lambda: _network_hashes(agent))
+
+
+def computes_otherwise(stored: Fingerprint, now: Fingerprint) -> bool:
+    """Only where that is certain: code that reads otherwise may still compute the same."""
+    return any(stored.get(basis, value) != value for basis, value in now.items() if basis.startswith("computation"))
 
 
 def world_part(index: int) -> str:
