@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 THOROUGHNESS ?= 25
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
 
 .PHONY: run test test-numerics lint benchmark
 
@@ -26,16 +26,16 @@ benchmark: .venv/.benchmark .venv-jax/.ready
 # The JAX baselines get an environment of their own, since they pin other versions of shared packages.
 .venv-jax/.ready:
 	$(PYTHON) -m venv .venv-jax
-	.venv-jax/bin/pip install --quiet --disable-pip-version-check jax==0.10.2 evosax==0.3.2 gymnax
+	.venv-jax/bin/pip install --quiet --disable-pip-version-check jax==0.12.2 evosax==0.3.2 gymnax==1.1.0
 	@touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/.run: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.run: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.benchmark: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.test .venv/.lint .venv/.benchmark: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable '.[$*]'
 	@touch $@ .venv/.run
