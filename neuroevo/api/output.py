@@ -27,6 +27,7 @@ from neuroevo.experiments.record import Progress, Record
 from neuroevo.experiments.resuming import ASIDE, progress_in, set_aside
 from neuroevo.experiments.seeding import keep_start
 from neuroevo.experiments.table_rows import row_states
+from neuroevo.experiments.trust import trust_needed
 from neuroevo.reporting.figures import save_learning_curves
 from neuroevo.reporting.tensorboard import Board
 
@@ -52,7 +53,8 @@ class BusyError(SettingError):
 def check_unused(folder: Path) -> None:
     if storage.holds_a_job(folder):
         raise SettingError(
-            f"{folder} already holds a job; choose another folder, or go on with resume={pasteable(folder)}"
+            f"{folder} already holds a job; choose another folder, "
+            f"or go on with resume={pasteable(folder)}{trust_needed(folder)}"
         )
     if taken := [name for name in (*storage.FILES, "multirun.yaml") if (folder / name).exists()]:
         raise SettingError(f"{folder} already has a {taken[0]}, which would be overwritten; choose another folder")
@@ -243,7 +245,7 @@ def _writing(folder: Path) -> Iterator[None]:
         raise BusyError(f"another process is writing to {folder}; wait for it, or choose another folder") from None
     except OSError as error:
         remedy = (
-            f"mend that and go on with resume={pasteable(folder)}"
+            f"mend that and go on with resume={pasteable(folder)}{trust_needed(folder)}"
             if storage.holds_a_job(folder)
             else "choose another folder"
         )

@@ -31,8 +31,8 @@ def run(arguments: Sequence[str]) -> int:
     _check_flags(flags)
     if _resumes(flags):
         return _resume(flags.overrides, config_dir)
-    folders, name = own_code.import_folders(config_dir), flags.config_name or "config"
-    own_code.make_importable(folders)
+    name = flags.config_name or "config"
+    own_code.make_importable(own_code.import_folders(config_dir))
     with started_hydra(config_dir) as hydra:
         tidy = _tidier(hydra, name, flags.overrides, config_dir)
         overrides = with_own_groups([tidy(each, sweep=flags.multirun) for each in flags.overrides])
@@ -43,10 +43,10 @@ def run(arguments: Sequence[str]) -> int:
         elif flags.info:
             hydra.show_info(flags.info, name, overrides)
         elif flags.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
-            return sweep(hydra, name, flags.overrides, functools.partial(tidy, sweep=True), folders)
+            return sweep(hydra, name, flags.overrides, functools.partial(tidy, sweep=True), config_dir)
         else:
             _check_single(overrides)
-            _play(hydra, hydra.compose_config(name, overrides, RunMode.RUN, with_log_configuration=True))
+            _play(hydra, hydra.compose_config(name, overrides, RunMode.RUN, with_log_configuration=True), config_dir)
     return 0
 
 
@@ -82,7 +82,7 @@ def _check_single(overrides: Sequence[str]) -> None:
             raise SettingError(f"{override.key_or_group} has several values; add -m to sweep over them")
 
 
-def _play(hydra: Hydra, config: DictConfig) -> None:
+def _play(hydra: Hydra, config: DictConfig, config_dir: Path | None) -> None:
     """As `Hydra.run`, but with the very config that was checked: composed again, it might name another folder."""
     config.hydra.mode = RunMode.RUN
     check_keys(config)
@@ -92,7 +92,7 @@ def _play(hydra: Hydra, config: DictConfig) -> None:
     callbacks, name = Callbacks(config), config.hydra.job.config_name
     claim(folder, job.settings)
     config.hydra.run.dir = literal(str(folder))
-    with resumable(folder):
+    with resumable(folder, config_dir):
         callbacks.on_run_start(config=config, config_name=name)
         context = HydraContext(hydra.config_loader, callbacks)
         returned = run_job(lambda _: play_showing_progress(folder, job), config, "hydra.run.dir", None, context)
@@ -108,10 +108,10 @@ def _resume(arguments: Sequence[str], config_dir: Path | None) -> int:
     if any(key.startswith("hydra") for key in changes):
         raise SettingError("resume goes on in the job's own folder and on this machine; leave out the hydra settings")
     if not storage.holds_a_job(folder) and (folder / SWEEP_CONFIG).is_file():
-        return resume_sweep(folder, changes, trust)
+        return resume_sweep(folder, changes, trust, config_dir)
     job = stored_job(folder, changes, trust)
     job.check_machine()
-    with resumable(folder):
+    with resumable(folder, config_dir):
         record = play_showing_progress(folder, job)
     show_results(folder, record)
     return 0

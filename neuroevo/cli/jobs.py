@@ -20,6 +20,7 @@ from neuroevo.experiments import specs
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import Record
 from neuroevo.experiments.seeding import first_progress
+from neuroevo.experiments.trust import trust_needed
 from neuroevo.reporting.tables import closing_table
 
 COMMAND_KEYS = ("hydra", "resume", "rank_by", "trust")
@@ -74,18 +75,20 @@ def shown(folder: Path) -> str:
 
 
 @contextmanager
-def resumable(folder: Path) -> Iterator[None]:
+def resumable(folder: Path, config_dir: Path | None) -> Iterator[None]:
     """Says how to go on, if the work within is stopped."""
     try:
         yield
     except KeyboardInterrupt:
-        say_how_to_resume(folder)
+        say_how_to_resume(folder, config_dir)
         raise
 
 
-def say_how_to_resume(folder: Path, why: str = "Stopped") -> None:
-    """Prints the setting that goes on in `folder`."""
-    print(f"{why}. To go on, run the command again with only resume={shown(folder)}", file=sys.stderr)
+def say_how_to_resume(folder: Path, config_dir: Path | None, why: str = "Stopped") -> None:
+    """Prints the settings that go on in `folder`. The user's own modules may lie in or beside `config_dir`."""
+    trust = trust_needed(folder)
+    settings = f"resume={shown(folder)}{trust}" + (f" --config-dir {shown(config_dir)}" if trust and config_dir else "")
+    print(f"{why}. To go on, run the command again with only {settings}", file=sys.stderr)
 
 
 def say_where(folder: Path, first: str = "") -> None:

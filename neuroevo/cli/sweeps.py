@@ -3,7 +3,7 @@
 import functools
 import sys
 import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -38,9 +38,10 @@ from neuroevo.reporting.report import write_report
 
 
 def sweep(
-    hydra: Hydra, name: str, arguments: Sequence[str], tidy: Callable[[str], str], import_folders: list[str]
+    hydra: Hydra, name: str, arguments: Sequence[str], tidy: Callable[[str], str], config_dir: Path | None
 ) -> int:
     """Plays the jobs that `arguments` and `hydra.sweeper.params` list. Returns the exit status."""
+    import_folders = own_code.import_folders(config_dir)
     overrides = [tidy(each) for each in arguments]
     config = hydra.compose_config(
         name, [*with_own_groups(overrides), "hydra.mode=MULTIRUN"], RunMode.MULTIRUN, with_log_configuration=True
@@ -55,24 +56,24 @@ def sweep(
     mend_defaults(config)
     batch = job_overrides(hydra, [*in_config, *(each for each in overrides if not parsed(each).is_hydra_override())])
     jobs = planned(hydra, config, batch, plays_here=launcher_name(config) != SLURM)
-    with resumable(folder):
+    with resumable(folder, config_dir):
         _claim_all(folder, config, jobs)
         try:
             launch(hydra, config, [job.overrides for job in jobs], functools.partial(_run_job, import_folders))
         except Exception as error:  # such as a worker that ran out of memory, or no SLURM on this machine
             print(f"error: the launcher gave up. {type(error).__name__}: {str(error).strip()}", file=sys.stderr)
-    return _close(folder, [job.folder for job in jobs], rank_by)
+    return _close(folder, [job.folder for job in jobs], rank_by, config_dir)
 
 
-def resume_sweep(folder: Path, changes: dict[str, Any], trust: Collection[str]) -> int:
+def resume_sweep(folder: Path, changes: dict[str, Any], trust: Collection[str], config_dir: Path | None) -> int:
     """Plays what is left of each job, in this process. Returns the exit status."""
     rank_by = ranking(folder, changes.pop("rank_by", None))
-    folders = list(_job_folders(folder))
+    folders = list(storage.job_folders(folder))
     makers = {each: functools.partial(stored_job, each, changes, trust) for each in folders}
     for make_job in makers.values():
         with suppress(storage.DamagedFileError):  # which fails that job alone, when its turn comes
             make_job()
-    with resumable(folder), stoppable_workers(1):
+    with resumable(folder, config_dir), stoppable_workers(1):
         if changes.keys() & {"case", *LENGTH_KEYS}:
             _save_extensions(makers)
         outcomes = {each: _play_noting_failure(each, makers[each]) for each in folders}
@@ -80,13 +81,9 @@ def resume_sweep(folder: Path, changes: dict[str, Any], trust: Collection[str]) 
             outcomes[each] = _play_noting_failure(each, makers[each])
             if outcomes[each] == "busy":
                 print(f"{each.name} is being played by another process, and was left to it.", file=sys.stderr)
-    return _close(folder, folders, rank_by) or int(any(outcome != "played" for outcome in outcomes.values()))
-
-
-def _job_folders(root: Path) -> Iterator[Path]:
-    for folder in sorted(root.iterdir()):
-        if folder.is_dir() and not folder.is_symlink() and not folder.name.startswith("."):
-            yield from [folder] if storage.holds_a_job(folder) else _job_folders(folder)
+    return _close(folder, folders, rank_by, config_dir) or int(
+        any(outcome != "played" for outcome in outcomes.values())
+    )
 
 
 def _pin_folder(config: DictConfig, folder: Path) -> None:
@@ -153,11 +150,12 @@ def _play_noting_failure(
     return "played"
 
 
-def _close(folder: Path, folders: Sequence[Path], rank_by: str) -> int:
+def _close(folder: Path, folders: Sequence[Path], rank_by: str, config_dir: Path | None) -> int:
     with filelock.FileLock(folder / ".lock"):  # of two processes, the later one must write the later report
         Console().print(write_report(folder, rank_by))
     say_where(folder, first="open report.html there, or ")
     unfinished = [each for each in folders if not has_finished(each)]
     if not all((each / storage.FAILURE).exists() for each in unfinished):
-        say_how_to_resume(folder, why=f"Only {len(folders) - len(unfinished)} of {len(folders)} jobs have finished")
+        why = f"Only {len(folders) - len(unfinished)} of {len(folders)} jobs have finished"
+        say_how_to_resume(folder, config_dir, why)
     return int(bool(unfinished))

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -15,11 +16,14 @@ from neuroevo.controllers.actions import has_spare_codes, output_size, to_action
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Outcome, State, World
 from neuroevo.engine.hidden.audit import Hidden, audit
+from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.hidden.reach import NETWORK_ENTRIES, WORLD_ENTRIES, Reach
+from neuroevo.engine.hidden.recording import may_record
+from neuroevo.engine.hidden.snapshot import generators_in
 from neuroevo.engine.noise import step_noise
 from neuroevo.engine.parameters.holding import Holder, Weights
 from neuroevo.engine.parameters.trial import check_follows_weights
-from neuroevo.engine.states import arranged_like, choose
+from neuroevo.engine.states import arranged_like, as_tensors, choose
 from neuroevo.engine.summation import PLAINLY_SUMMED_TERMS, compensated_add
 from neuroevo.genomes.weights import count_weights, unflatten
 
@@ -37,6 +41,10 @@ class Moment(NamedTuple):
     steps: Tensor
     terminated: Tensor
     remainder: Any = ()  # in a long episode, what rounding has left out of `total_reward`
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.total_reward, self.steps, self.terminated, self.state)
 
 
 class Agent:
@@ -69,20 +77,43 @@ class Agent:
     @functools.cached_property
     def hidden(self) -> Hidden:
         """What that code does outside its arguments. Raises `SettingError` if no engine could make it repeat."""
-        return audit(self.reach, self._audited_episode)
+        outcome = self.sample_outcome if self.records_outcomes else None
+        return audit(self.reach, lambda: self._audited_episode(outcome))
 
-    def _audited_episode(self) -> Iterator[Any]:
+    @functools.cached_property
+    def records_outcomes(self) -> bool:
+        """Whether the user's `fitness` or `solved` may keep what it is shown, which must then be a real outcome."""
+        return bool(self.reach.code) and may_record(self.fitness, self.world.solved)
+
+    @functools.cached_property
+    def sample_outcome(self) -> Outcome:
+        """One on which to try `fitness` and `solved`. Unless they may record it, it is made up, which costs nothing."""
+        if not self.records_outcomes:
+            state = torch.zeros(self.world.observation_size) if steps_by_itself(self.world) else first_state(self.world)
+            return Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(True), state)
+        with torch.no_grad(), seeded(generators_in(self.reach), 0):
+            if steps_by_itself(self.world):
+                from neuroevo.engine.gym_batches import random_outcome
+
+                return random_outcome(self.world, 0)  # type: ignore[arg-type]
+            return deque(self.episode(*self._sample_inputs(), 0), maxlen=1)[0].outcome
+
+    def _sample_inputs(self) -> tuple[Tensor, Tensor]:
+        """Weights, and the noise of a start."""
         generator = np.random.default_rng(0)
         weights = torch.from_numpy(generator.uniform(-1, 1, self.genes) / self.genes**0.25).float()
+        return weights, torch.from_numpy(generator.uniform(0.01, 0.99, self.world.reset_noise)).float()
+
+    def _audited_episode(self, outcome: Outcome | None) -> Iterator[Any]:
+        """A few steps, and the verdicts on `outcome`, or else on those steps."""
+        weights, noise = self._sample_inputs()
         if steps_by_itself(self.world):
-            seen, one = torch.zeros(self.world.observation_size), torch.ones(())
             yield self._first_action(unflatten(self.controller, weights))
-            yield self.judge(Moment(seen, (), one, one.long(), one.bool()))
+            yield self._verdicts(self.sample_outcome)
             return
-        noise = torch.from_numpy(generator.uniform(0.01, 0.99, self.world.reset_noise)).float()
         for moment in itertools.islice(self.episode(weights, noise, 0), AUDITED_STEPS + 1):
             yield moment
-        yield self.judge(moment)
+        yield self._verdicts(outcome or moment.outcome)
 
     def try_out(self) -> None:
         """Acts a few times, so that a network that cannot work is refused before any work."""
@@ -99,7 +130,7 @@ class Agent:
         return self.act(weights, torch.zeros(self.world.observation_size), self.initial_memory(weights))
 
     def start(self, weights: Weights, noise: Tensor) -> Moment:
-        state = tree_map(torch.as_tensor, self.world.reset(noise))
+        state = as_tensors(self.world.reset(noise), "the state")
         zero = noise.new_zeros(())
         remainder = zero if self.world.step_limit > PLAINLY_SUMMED_TERMS else ()
         return Moment(state, self.initial_memory(weights), zero, zero.long(), zero.bool(), remainder)
@@ -112,7 +143,7 @@ class Agent:
         memory = self._holder.substituted(memory, weights)
         if any(leaf is None for leaf in tree_leaves(memory)):
             raise SettingError("initial_memory() must return tensors, such as torch.zeros(size), and not None")
-        return tree_map(torch.as_tensor, memory)
+        return as_tensors(memory, "the memory")
 
     def act(self, weights: Weights, observation: Tensor, memory: Any) -> tuple[Tensor, Any]:
         """The action and the next memory."""
@@ -178,12 +209,14 @@ class Agent:
 
     def judge(self, moment: Moment) -> Tensor:
         """float32 (4,): fitness, total reward, steps, and 1 if solved."""
-        outcome = Outcome(moment.total_reward, moment.steps, moment.terminated, moment.state)
+        return self._verdicts(moment.outcome)
+
+    def _verdicts(self, outcome: Outcome) -> Tensor:
         fitness, solved = (verdict(tree_map(torch.clone, outcome)) for verdict in (self.fitness, self.world.solved))
         verdicts = {
             "the fitness": fitness,
-            "the total reward": moment.total_reward,
-            "the steps": moment.steps,
+            "the total reward": outcome.total_reward,
+            "the steps": outcome.steps,
             "`solved`": False if solved is None else solved,
         }
         return torch.stack([_scalar(verdict, torch.float32, name) for name, verdict in verdicts.items()])
@@ -207,7 +240,7 @@ def steps_by_itself(world: World) -> bool:
 
 
 def first_state(world: World) -> State:
-    return tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
+    return as_tensors(world.reset(torch.full((world.reset_noise,), 0.5)), "the state")
 
 
 def _needed_arguments(forward: Any) -> int:

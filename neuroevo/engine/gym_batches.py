@@ -2,13 +2,16 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
+from contextlib import closing
 from typing import Any
 
 import gymnasium
 import numpy as np
+import torch
 from gymnasium import Env
 from gymnasium.vector import VectorEnv
 
+from neuroevo.core.world import Outcome
 from neuroevo.worlds.gym import GymWorld
 from neuroevo.worlds.gym.checks import checked_step
 from neuroevo.worlds.gym.layers import active_wrappers, time_limit
@@ -62,6 +65,26 @@ class SingleEnvironments(Batch):
             observations, *rest = zip(*[checked_step(self.interface.name, each) for each in results], strict=True)
             rewards, terminated, truncated = (_column(values) for values in rest)
         return self.interface.inputs(observations), rewards, terminated != 0, truncated != 0
+
+
+def random_episode(
+    world: GymWorld, environment: Env, seed: int, generator: np.random.Generator, most_steps: int
+) -> tuple[float, int, bool, np.ndarray]:
+    """Of random actions: the return, the steps, whether it terminated, and the last input of a network."""
+    batch, lane, total, steps = SingleEnvironments(world, environment), np.zeros(1, np.int64), 0.0, 0
+    batch.reset([seed])
+    while True:
+        seen, reward, terminated, truncated = batch.step(lane, world.interface.random_actions(generator, 1))
+        total, steps = total + float(reward[0]), steps + 1
+        if terminated[0] or truncated[0] or steps >= min(most_steps, world.step_limit):
+            return total, steps, bool(terminated[0]), seen[0]
+
+
+def random_outcome(world: GymWorld, seed: int) -> Outcome:
+    """Of a whole episode of random actions, in an environment of its own."""
+    with closing(world.recipe.make()) as environment:
+        ending = random_episode(world, environment, seed, np.random.default_rng(seed), world.step_limit)
+    return Outcome(*map(torch.tensor, ending))
 
 
 def _column(values: tuple[Any, ...]) -> np.ndarray:

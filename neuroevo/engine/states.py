@@ -1,6 +1,7 @@
 """Operations on states and memories, which are trees of tensors."""
 
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 import torch
@@ -13,6 +14,23 @@ from neuroevo.core.errors import SettingError
 def choose(condition: Tensor, if_true: Any, if_false: Any) -> Any:
     """`torch.where` over two trees of tensors."""
     return tree_map(lambda a, b: torch.where(condition, a, b), if_true, if_false)
+
+
+def as_tensors(tree: Any, name: str) -> Any:
+    """With a tensor for each number or array. `name` says what the tree is, for the message if it holds others."""
+
+    def as_tensor(leaf: Any) -> Tensor:
+        try:
+            return torch.as_tensor(leaf)
+        except (RuntimeError, TypeError) as error:
+            if isinstance(leaf, Tensor):
+                raise
+            kind = f"the dataclass {type(leaf).__name__}" if is_dataclass(leaf) else f"a {type(leaf).__name__}"
+            raise SettingError(
+                f"{name} holds {kind}, which cannot be batched; use tensors, in a NamedTuple, tuple, list or dict"
+            ) from error
+
+    return tree_map(as_tensor, tree)
 
 
 def arranged_like(model: Any, tree: Any, source: str) -> Any:

@@ -15,7 +15,7 @@ from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent, Moment
 from neuroevo.engine.base import Engine
 from neuroevo.engine.hidden.generators import seeded
-from neuroevo.engine.hidden.snapshot import Snapshot
+from neuroevo.engine.hidden.snapshot import generators_in
 from neuroevo.engine.noise import Draws, step_noise
 from neuroevo.engine.parameters.copies import copied
 from neuroevo.engine.states import choose
@@ -91,7 +91,7 @@ class TorchEngine(Engine):
         return verdicts
 
     def _play_singly(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
-        verdicts, generators = [], list(Snapshot(self.agent.reach).generators)
+        verdicts, generators = [], generators_in(self.agent.reach)
         for genome, start, key in zip(weights, starts, keys.tolist(), strict=True):
             with seeded(generators, key), self.device:
                 verdicts.append(self.agent.judge(deque(self.agent.episode(genome, start, key), maxlen=1)[0]))

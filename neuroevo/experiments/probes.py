@@ -11,24 +11,26 @@ from torch.utils._pytree import tree_leaves
 
 from neuroevo.controllers.actions import output_size
 from neuroevo.core.streams import seeded_globals
-from neuroevo.engine.agent import Agent
+from neuroevo.engine.agent import Agent, Moment
 from neuroevo.engine.hidden.generators import is_global
 from neuroevo.engine.hidden.reach import Reach
 from neuroevo.experiments.job import Job
 from neuroevo.worlds.gym import GymTable, GymWorld
 
+Probe = list[float | None]
+
 EPISODES, STEPS = 3, 12
 """Short enough that another processor's rounding does not grow."""
 
 
-def probes(job: Job) -> list[list[float]]:
+def probes(job: Job) -> list[Probe]:
     """One for each task. Tasks that share a world share it."""
     indices = {id(world): index for index, world in enumerate(job.worlds)}
     found = {world: _probe(job, index) for world, index in indices.items()}
     return [found[id(world)] for world in job.worlds]
 
 
-def _probe(job: Job, index: int) -> list[float]:
+def _probe(job: Job, index: int) -> Probe:
     """The states, rewards and verdicts of some fixed episodes. Empty if they would show nothing of the user's."""
     world = job.worlds[index]
     if not job.has_own_code or isinstance(world, GymWorld):
@@ -42,8 +44,15 @@ def _probe(job: Job, index: int) -> list[float]:
             weights = torch.from_numpy(generator.uniform(-1, 1, agent.genes) / agent.genes**0.25).float()
             noise = torch.from_numpy(generator.uniform(0.01, 0.99, world.reset_noise)).float()
             moments = list(itertools.islice(agent.episode(weights, noise, key), STEPS + 1))
-            found += [sum(float(x.sum()) for x in tree_leaves(moments[-1].state)), *agent.judge(moments[-1]).tolist()]
-    return np.nan_to_num(found).tolist()
+            found += [sum(float(x.sum()) for x in tree_leaves(moments[-1].state)), *_verdicts(agent, moments[-1])]
+    return [None if number is None else float(np.nan_to_num(number)) for number in found]
+
+
+def _verdicts(agent: Agent, moment: Moment) -> Probe:
+    """Code that may record its outcomes is not asked about an episode that was cut short."""
+    if agent.records_outcomes and not moment.terminated and moment.steps < agent.world.step_limit:
+        return [None, float(moment.total_reward), float(moment.steps), None]
+    return list(agent.judge(moment).tolist())
 
 
 def probed_agent(job: Job, index: int) -> Agent:
@@ -68,5 +77,8 @@ def environment_reach(job: Job, world: GymWorld | GymTable) -> Iterator[Reach]:
         yield Reach({"world": environment}, {"reset", "step"})
 
 
-def alike(one: list[float], other: list[float]) -> bool:
-    return not one or not other or (len(one) == len(other) and np.allclose(one, other, rtol=1e-3, atol=1e-4))
+def alike(one: Probe, other: Probe) -> bool:
+    if len(one) != len(other):
+        return not one or not other
+    pairs = [(a, b) for a, b in zip(one, other, strict=True) if a is not None and b is not None]
+    return all(np.isclose(a, b, rtol=1e-3, atol=1e-4) for a, b in pairs)

@@ -56,7 +56,7 @@ class Record:
     unit: str
     tasks: list[TaskFacts]
     stages: list[Stage] = field(default_factory=list)  # those begun, in the order of `stage_order`
-    probes: list[list[float]] = field(default_factory=list)  # of each task
+    probes: list[list[float | None]] = field(default_factory=list)  # of each task
     fingerprints: dict[str, dict[str, str]] = field(default_factory=dict)  # of each part that is the user's code
     start_digest: str | None = None  # of the weights or the state that the job was given to start from
     engine: str | None = None

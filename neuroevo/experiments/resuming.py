@@ -1,6 +1,5 @@
 """Going on from a stored job: what its settings may import, and where play starts."""
 
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 
 from neuroevo.core.errors import SettingError, notices
 from neuroevo.core.pasting import pasteable
-from neuroevo.experiments import catalog, specs, storage
+from neuroevo.experiments import specs, storage
 from neuroevo.experiments.damage import recovered_settings
 from neuroevo.experiments.fingerprints.parts import METHOD, NETWORK, changed_parts, fingerprints, world_part
 from neuroevo.experiments.job import Job
@@ -19,6 +18,7 @@ from neuroevo.experiments.protocol import task_facts
 from neuroevo.experiments.record import Progress, Record, same_settings
 from neuroevo.experiments.seeding import first_progress
 from neuroevo.experiments.table_rows import check_rows
+from neuroevo.experiments.trust import own_names, trust_setting
 from neuroevo.experiments.warm_start import Start
 from neuroevo.methods.curves import blank_curves
 
@@ -78,16 +78,12 @@ def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collecti
         spec = settings.get(group)
         if spec is not None and not (isinstance(spec, Mapping) and "_target_" in spec):
             raise storage.DamagedFileError(f"{folder / storage.CONFIG} is damaged: `{group}` has no _target_")
-    built_in = {target for group in catalog.GROUPS for target in catalog.targets(group)}
-    named = map(str, (*specs.values_under("_target_", settings), *specs.values_under("module", settings)))
-    own = [name for name in named if name not in built_in]
+    own = own_names(settings)
     for name in own:
         if not any(f"{name}.".startswith(f"{module}.") for module in trust):
-            modules = list(dict.fromkeys(each.partition(".")[0] for each in own))
-            listed = modules[0] if len(modules) == 1 else f"[{','.join(modules)}]"
             raise SettingError(
                 f"the job in {folder} uses {name}, which is not part of neuroevo, and importing it would run its code; "
-                f"if you trust that code, add trust={shlex.quote(listed)}"
+                f"if you trust that code, add {trust_setting(own)}"
             )
 
 

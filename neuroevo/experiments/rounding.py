@@ -75,19 +75,12 @@ def _scores(job: Job, index: int) -> Iterator[float]:
 
 def _returns(job: Job, world: GymWorld) -> list[float]:
     """Of random actions, if the environment is the user's."""
-    from neuroevo.engine.gym_batches import SingleEnvironments
+    from neuroevo.engine.gym_batches import random_episode
 
-    generator, lane = np.random.default_rng(0), np.zeros(1, np.int64)
+    generator = np.random.default_rng(0)
     with environment_reach(job, world) as reach:
-        batch, returns = SingleEnvironments(world, reach.roots["world"]), [0.0] * len(SCALES) * bool(reach.code)
-        for key in range(len(returns)):
-            batch.reset([key])
-            for _ in range(min(MOST_STEPS, world.step_limit)):
-                _, reward, terminated, truncated = batch.step(lane, world.interface.random_actions(generator, 1))
-                returns[key] += reward[0]
-                if terminated[0] or truncated[0]:
-                    break
-    return returns
+        keys = range(len(SCALES) if reach.code else 0)
+        return [random_episode(world, reach.roots["world"], key, generator, MOST_STEPS)[0] for key in keys]
 
 
 def _fitness(agent: Agent, key: int) -> float:
@@ -101,23 +94,32 @@ def _fitness(agent: Agent, key: int) -> float:
 
 
 def _episode(agent: Agent, key: int, most_steps: int) -> tuple[list[Any], Outcome]:
-    """The rewards of a random genome as the world gives them, and its outcome."""
+    """The rewards of a random genome as the world gives them, and its outcome.
+
+    A fitness function that may record its outcomes is given real ones, of whole episodes.
+    """
     world, generator = agent.world, np.random.default_rng(key)
+    most_steps = world.step_limit if agent.records_outcomes else min(most_steps, world.step_limit)
 
     def drawn(low: float, high: float, size: Any) -> Tensor:
         return torch.tensor(generator.uniform(low, high, size), dtype=torch.float32)
 
+    if isinstance(world, GymWorld) and agent.records_outcomes:
+        from neuroevo.engine.gym_batches import random_outcome
+
+        outcome = random_outcome(world, key)
+        return [outcome.total_reward], outcome
     if steps_by_itself(world):  # only the fitness function is to be tried
         total, steps = drawn(0, 100, ()), drawn(1, world.step_limit + 1, ()).long()
         return [total], Outcome(total, steps, torch.tensor(key % 2 == 1), drawn(-1, 1, world.observation_size))
     weights = unflatten(agent.controller, SCALES[key % len(SCALES)] * drawn(-1, 1, agent.genes))
     moment, rewards = agent.start(weights, drawn(0.01, 0.99, world.reset_noise)), list[Any]()
-    while len(rewards) < min(most_steps, world.step_limit) and not moment.terminated:
+    while len(rewards) < most_steps and not moment.terminated:
         noise = step_noise(torch.tensor(key), len(rewards), world.step_noise)
         memory, (state, reward, terminated) = agent.respond(weights, moment, noise)
         rewards.append(reward)
         moment = agent.moment_after(moment, memory, state, reward, terminated)
-    return rewards, Outcome(moment.total_reward, moment.steps, moment.terminated, moment.state)
+    return rewards, moment.outcome
 
 
 def _exact(value: Any) -> Tensor:

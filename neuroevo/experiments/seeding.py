@@ -13,6 +13,7 @@ from neuroevo.experiments.protocol import new_progress
 from neuroevo.experiments.record import Progress, same_settings
 from neuroevo.experiments.same_network import check_same_network
 from neuroevo.experiments.table_rows import row_states
+from neuroevo.experiments.trust import trust_needed
 from neuroevo.genomes.codecs import CODEC_SETTINGS
 from neuroevo.genomes.weights import check_length
 from neuroevo.methods.base import State
@@ -59,7 +60,8 @@ def _saved_state(job: Job) -> State:
     earlier = storage.load_progress(folder)
     settings, state = earlier.record.settings, earlier.state
     if not earlier.record.finished or state is None:
-        raise SettingError(f"the job in {folder} has not finished; finish it with resume={pasteable(folder)} first")
+        resume = f"resume={pasteable(folder)}{trust_needed(folder)}"
+        raise SettingError(f"the job in {folder} has not finished; finish it with {resume} first")
     if earlier.record.runs < job.runs:
         raise SettingError(f"the job in {folder} has only {earlier.record.runs} runs to start from; lower runs")
     wanted = job.method.begin(job.outline(0), np.empty(0, np.uint64), None)

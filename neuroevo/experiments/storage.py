@@ -39,6 +39,16 @@ class DamagedFileError(NeuroevoError):
     pass
 
 
+def job_folders(root: Path) -> Iterator[Path]:
+    """`root` if it holds a job, or else those of its sweep."""
+    if holds_a_job(root):
+        yield root
+        return
+    for folder in sorted(root.glob("[!.]*")):
+        if folder.is_dir() and not folder.is_symlink():
+            yield from job_folders(folder)
+
+
 def holds_a_job(folder: Path) -> bool:
     return any((folder / name).is_file() for name in (RESULTS, CHECKPOINT)) or _is_our_config(folder / CONFIG)
 

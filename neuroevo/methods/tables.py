@@ -68,6 +68,11 @@ def fitness_summary(fitness: np.ndarray) -> tuple[float, float, int]:
 class TabularMethod(Method):
     @classmethod
     def objection(cls, world: World) -> str | None:
+        if wrapper := getattr(world, "table_hidden_by", None):
+            return (
+                f"needs numbered states and actions, which the wrapper {wrapper} changes; "
+                "leave that out to use the environment's table"
+            )
         return (
             None
             if isinstance(world, TabularWorld)

@@ -13,7 +13,8 @@ from neuroevo.engine.agent import AUDITED_STEPS, Fitness, checked_step, first_st
 from neuroevo.engine.hidden.audit import audit, keeps
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.hidden.reach import Reach
-from neuroevo.engine.hidden.snapshot import Snapshot
+from neuroevo.engine.hidden.recording import may_record
+from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
 from neuroevo.tabulation.noise_cells import NotTabularError
 
 Found = TypeVar("Found")
@@ -45,10 +46,13 @@ def explored_purely(world: World, explore: Callable[[], Found]) -> Found:
 def check_verdicts(world: World, fitness: Fitness | None) -> None:
     """Tabular methods judge many outcomes at once, and take each verdict for exact."""
     reach = Reach({"world": world, "fitness": fitness}, {"solved"} if fitness else {"solved", "fitness"})
+    if not reach.code:
+        return
+    with seeded(generators_in(reach), 0):
+        outcomes = _outcomes_to_try(world, real=may_record(fitness or world.fitness, world.solved))
 
     def verdicts() -> Iterator[Any]:
-        for terminated in (False, True):
-            outcome = Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(terminated), first_state(world))
+        for outcome in tree_map(torch.clone, outcomes):
             solved = world.solved(tree_map(torch.clone, outcome))
             yield one_number((fitness or world.fitness)(outcome), "the fitness"), torch.as_tensor(solved or False)
 
@@ -59,10 +63,20 @@ def check_verdicts(world: World, fitness: Fitness | None) -> None:
         )
 
 
-def _episode(world: World) -> Iterator[Any]:
+def _outcomes_to_try(world: World, *, real: bool) -> list[Outcome]:
+    if not real:
+        one = torch.tensor(1.0)
+        return [Outcome(one, one.long(), torch.tensor(ended), first_state(world)) for ended in (False, True)]
+    _, *steps = _episode(world, world.step_limit)
+    total_reward = torch.tensor(sum(float(reward) for _, reward, _ in steps))
+    state, _, terminated = steps[-1]
+    return [Outcome(total_reward, torch.tensor(len(steps)), terminated.bool().reshape(()), state)]
+
+
+def _episode(world: World, most_steps: int = AUDITED_STEPS) -> Iterator[Any]:
     state, generator = first_state(world), np.random.default_rng(0)
     yield state
-    for _ in range(min(AUDITED_STEPS, world.step_limit)):
+    for _ in range(min(most_steps, world.step_limit)):
         action = torch.tensor(generator.integers(world.actions.count))  # type: ignore[union-attr]
         noise = torch.from_numpy(generator.uniform(0.01, 0.99, world.step_noise)).float()
         result = checked_step(world, tree_map(torch.clone, state), action, noise)

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
-from neuroevo.engine.agent import one_number
+from neuroevo.engine.agent import first_state, one_number
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
 from neuroevo.tabulation.hidden_state import explored_purely
@@ -149,7 +149,7 @@ def tabulated_together(
 def _first_state(world: World) -> State:
     if not isinstance(world.actions, Discrete) or type(world).reset is World.reset:
         raise NotTabularError
-    state = tree_map(torch.as_tensor, world.reset(torch.full((world.reset_noise,), 0.5)))
+    state = first_state(world)
     leaves = tree_leaves(state)
     if any(leaf.is_floating_point() for leaf in leaves) or not sum(leaf.numel() for leaf in leaves):
         raise NotTabularError

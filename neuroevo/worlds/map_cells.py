@@ -41,13 +41,40 @@ def rectangle(rows: Sequence[Row], unit: str, *, empty_is_floor: bool) -> np.nda
         if not walled and (only_empty_floor or empty.any()):
             _check_margins(rows, cells, left, right)
         if only_empty_floor:
-            cells = _stacked(_with_rows_of_floor(rows, right, unit, walled=walled), left, right)
+            filled = _with_rows_of_floor(rows, right, unit, walled=walled)
+            cells = _stacked(filled, left, right)
         elif not walled:
             _check_gaps(rows, right)
     elif empty.any():
         row, column = divmod(int(empty.argmax()), cells.shape[1])
         raise SettingError(f"line {filled[row].line.number}, column {left + column + 1} has no value; fill it in")
+    _check_single(filled, cells)
     return np.where(cells == EMPTY, np.uint8(FREE), cells)
+
+
+def _check_single(rows: Sequence[Row], cells: np.ndarray) -> None:
+    """Refuses lines left out between two parts that are each a maze. A file may have one after every row."""
+    gaps = np.diff([row.line.number for row in rows])
+    has_start, has_goal = ((cells == mark).any(axis=1) for mark in (START, GOAL))
+    for cut in (np.flatnonzero(gaps > (gaps.min() if len(gaps) > 1 else 1)) + 1).tolist():
+        sides = slice(cut), slice(cut, None)
+        marks = [(has_start[side].any(), has_goal[side].any()) for side in sides]
+        leads_across = set(marks) == {(True, False), (False, True)}
+        is_marked = all(map(all, marks))
+        if is_marked or (not leads_across and _is_walled(cells[:cut][::-1]) and _is_walled(cells[cut:])):
+            raise SettingError(
+                f"a second maze seems to begin at line {rows[cut].line.number}, with its own "
+                f"{'start and goal' if is_marked else 'outer wall'}; give each maze a file, "
+                f"or delete line {rows[cut].line.number - 1} if they are one"
+            )
+
+
+def _is_walled(cells: np.ndarray) -> bool:
+    """Whether it has floor within an outer wall, whose first row has at most one opening."""
+    cells = cells[:, : len(cells[0].tobytes().rstrip(BLANK))]  # the other part may be wider
+    if len(cells) < 3 or not cells.size or (cells[0] != WALL).sum() > 1:
+        return False
+    return has_outer_wall(cells) and bool((cells[1:-1] != WALL).any())
 
 
 def _stacked(rows: Sequence[Row], left: int, right: int) -> np.ndarray:

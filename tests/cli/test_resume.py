@@ -1,6 +1,7 @@
 import errno
 import os
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -177,3 +178,19 @@ def test_a_later_format_is_refused_with_the_remedy(command):
     config = Path("job/config.yaml")
     config.write_text(config.read_text().replace("format: 2", "format: 99"))
     assert "upgrade neuroevo" in command("replay", "job", status=1)
+
+
+@pytest.mark.parametrize("where", [["hydra.run.dir=job"], ["-m", "seed=0,1", "hydra.sweep.dir=job"]])
+def test_the_hint_after_a_stop_goes_on_with_the_users_own_code(command, monkeypatch, where):
+    Path("my code/conf").mkdir(parents=True)
+    Path("my code/hinted.py").write_text("def fitness(outcome): return outcome.total_reward\n")
+    path = list(sys.path)
+    monkeypatch.setattr(sys, "path", list(path))
+    stop_after(monkeypatch, 2, signal.SIGINT)
+    own = "--config-dir", "my code/conf", "fitness._target_=hinted.fitness"
+    said = command("evolve", *own, "runs=1", "generations=3", *where, status=130)
+    del sys.modules["hinted"]
+    sys.path[:] = path
+    command("evolve", *shlex.split(said.partition("with only ")[2].splitlines()[0]))
+    assert all(storage.load_record(each).finished for each in storage.job_folders(Path("job")))
+    del sys.modules["hinted"]

@@ -7,6 +7,7 @@ import inspect
 import itertools
 import linecache
 import logging
+import marshal
 import random
 import re
 import time
@@ -189,6 +190,7 @@ STATES = {
     "a tensor": lambda: TOTAL.add_(1) % 100 == 0,
     "the clock": lambda: time.perf_counter_ns() // 1000 % 20 == 0,
     "the date": lambda: datetime.datetime.now().microsecond % 20 == 0,
+    "a new legacy generator": lambda seed=None: np.random.RandomState(seed).rand() < 0.05,
     "a new generator": lambda: np.random.default_rng().random() < 0.05,
 }
 
@@ -256,6 +258,8 @@ HARMLESS = {
     "a cache": caches,
     "functools.cache": functools.cache(lambda: GENERATOR.random() < 0),
     "a generator that starts afresh": lambda: np.random.default_rng(0).random() < 0.5,
+    "a legacy one that does": lambda: np.random.RandomState(0).rand() < 0.5,
+    "one with a named seed": lambda seed=3: np.random.RandomState(seed=seed).rand() < 0,
     "a draw that is switched off": lambda: BONUS[0] and GENERATOR.random(),
     "logging": logs,
 }
@@ -344,3 +348,13 @@ def test_a_variable_that_an_operator_changes_is_not_left_as_compiled():
 
     with pytest.raises(SettingError, match=naming(fitness)):
         neuroevo.evolve(fitness=fitness, method={"name": "ga", "mutation_kind": mutate}, runs=1, generations=3)
+
+
+def test_large_data_is_read_only_a_few_times_and_a_change_to_it_is_still_seen(monkeypatch):
+    rows, reads, dumps = [{"x": 0.0} for _ in range(80_000)], [], marshal.dumps
+    monkeypatch.setattr(marshal, "dumps", lambda value, *rest: reads.append(value is rows) or dumps(value, *rest))
+    engine = make_engine(Agent(nn.Linear(1, 2), Gamble(lambda: rows[7]["x"])), Real())
+    assert sum(reads) <= 4
+    assert engine.outdated_by() is None
+    rows[7]["x"] = 1.0
+    assert "`rows`" in engine.outdated_by()

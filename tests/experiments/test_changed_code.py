@@ -232,6 +232,37 @@ def test_an_edit_that_no_short_episode_meets_is_noticed(settings, edit, written)
     assert not changed(written, settings, *RELABELLED)
 
 
+def lever_with(made, stepped="pass"):
+    return [
+        ("import time\n", "import os, tempfile, time, uuid\n"),
+        ("    def reset(self, *, seed", f"    def __init__(self):\n        {made}\n\n    def reset(self, *, seed"),
+        ("self.pulls += action", f"self.pulls += action\n        {stepped}"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("made", "stepped", "counts"),
+    [
+        ("self.created = time.time()", "pass", False),
+        ("self.job = os.environ['JOB']", "pass", False),
+        ("self.job = os.environ['JOB']", "print(self.job)", False),
+        ("self.pid, self.began = os.getpid(), int(time.time_ns())", "info = self.pid, self.began", False),
+        ("tag = uuid.uuid4().hex; self.log = os.path.join('logs', f'{tag}.txt')", "info = {'log': self.log}", False),
+        ("self.began = BEGAN", "info = time.time() - self.began", False),
+        ("self.job = os.environ['JOB']", "self.pulls += len(self.job)", True),
+        ("self.began, self.job = time.time(), os.environ['JOB']", "self.pulls += len(self.job)", True),
+    ],
+)
+def test_when_and_where_an_environment_was_made_is_no_edit(made, stepped, counts, written, monkeypatch):
+    found = []
+    for job in (1, 22):
+        monkeypatch.setenv("JOB", str(job))
+        monkeypatch.setattr("os.getpid", lambda job=job: job)
+        written(*lever_with(made, stepped))
+        found.append(parts.fingerprints(Job(world={"name": "gym", "id": "Lever-v0"})))
+    assert bool(list(parts.changed_parts(*found))) == counts
+
+
 def test_traced_code_may_be_rearranged(written):
     rearranged = (
         ("BONUS", "PAY"),
@@ -259,7 +290,7 @@ def test_another_release_or_machine_tells_edits_from_comments(world, tool, writt
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="each Python has its own bytecode")
 def test_stored_hashes_keep_their_meaning(written):
     reach = Reach({"world": written().Branching()}, {"reset", "step"})
-    assert (SCHEME, source_hash(reach, exact=True)) == (1, "06461fe327ac26e4adbdbe6e13edfb2b")
+    assert (SCHEME, source_hash(reach, exact=True)) == (2, "06461fe327ac26e4adbdbe6e13edfb2b")
 
 
 @pytest.mark.parametrize("world", ["Branching", "Lucky"])

@@ -9,6 +9,7 @@ from environments import Toy
 from gymnasium import spaces, wrappers
 from gymnasium.envs.toy_text import FrozenLakeEnv
 
+import neuroevo
 from neuroevo.worlds.gym import GymWorld, gym_world
 
 LAKE = 0.913220
@@ -137,3 +138,9 @@ def test_a_table_is_not_used_without_the_step_limit_that_the_environment_keeps_i
     monkeypatch.setattr(Ladder, "patience", 2)
     assert isinstance(world_of(Ladder, monkeypatch), GymWorld) and "world.step_limit=2" in caplog.text
     assert world_of(Ladder, monkeypatch, step_limit=2).optimum.total_reward == 2
+
+
+def test_a_wrapper_that_hides_the_table_is_named():
+    flat = wrappers.FlattenObservation(gymnasium.make("FrozenLake-v1"))
+    with pytest.raises(neuroevo.SettingError, match="the wrapper FlattenObservation"):
+        neuroevo.evolve(world=wrappers.TimeLimit(flat, 50), method="q_learning")

@@ -5,6 +5,7 @@ import pytest
 
 from neuroevo.core.errors import SettingError
 from neuroevo.worlds.map import MapWorld
+from neuroevo.worlds.map_formats import read_map
 
 PLAIN = "#S#####\n#...#.#\n###.#.#\n#.....G\n#######\n"
 DRAWN = PLAIN.replace(".", " ")
@@ -128,3 +129,30 @@ def test_a_movingai_map_is_crossed_within_one_region(read):
 def test_a_doubt_is_named(read, text, message):
     with pytest.raises(SettingError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("S#G\n.#.\n...\n\nS.G\n...\n...\n", "line 5, with its own start and goal"),
+        ("2 0\n0 3\n\n\n2 1\n0 3\n", "line 5, with its own start and goal"),
+        ("#.###\n#...#\n###.#\n\n#.###\n#...#\n###.#\n", "line 5, with its own outer wall"),
+        ("# ###\n#   #\n### #\n\n# #####\n#     #\n##### #\n", "line 5, with its own outer wall"),
+    ],
+)
+def test_two_mazes_in_one_file_are_refused(text, cause, tmp_path):
+    (tmp_path / "two.txt").write_text(text)
+    with pytest.raises(SettingError, match=cause):
+        read_map(tmp_path / "two.txt")
+
+
+@pytest.mark.parametrize(
+    "rows", [["#S###", "#...#", "###.#", "###.#", "#...#", "#G###"], ["#.###", "#...#", "###.#", "#...#", "#.###"]]
+)
+def test_a_stray_empty_line_anywhere_leaves_one_maze(rows, tmp_path):
+    def cells(lines):
+        (tmp_path / "one.txt").write_text("\n".join(lines))
+        return read_map(tmp_path / "one.txt").cells.tolist()
+
+    for cut in range(len(rows)):
+        assert cells([*rows[:cut], "", *rows[cut:]]) == cells(rows)

@@ -55,7 +55,7 @@ class FusedEngine(Engine):
         if self._as_traced is None:
             return None
         now = Snapshot(self.agent.reach)
-        changes = now.changes_since(self._as_traced)
+        changes = now.changes_since(self._as_traced, that_are_read=True)
         if changes and not is_same_program(self._program, trace_agent(self.agent, self.codec)[0]):
             return f"`{changes[0].name}` at {self.agent.reach.line_of(changes[0].name)}"
         self._as_traced = now  # a cache, perhaps, that another task has added to

@@ -33,7 +33,7 @@ class Slots(NamedTuple):
 
 def trace_agent(agent: Agent, codec: Quantised | Real) -> tuple[Program, Slots]:
     """Traces twice, from different values: a value that leaked into Python unseen then shows as a difference."""
-    if agent.hidden.cause:
+    if agent.hidden.cause and not agent.hidden.only_keeps_activations:
         raise UntraceableError(f"code that {agent.hidden.cause}")
     first, second = _Phases(agent, codec, 0.25), _Phases(agent, codec, 0.75)
     if not is_same_program(first.program, second.program):

@@ -18,8 +18,9 @@ from torch.utils._pytree import tree_leaves
 
 from neuroevo.core.errors import SettingError
 from neuroevo.engine.hidden.generators import TORCH_DRAWS, Generator, seeded
-from neuroevo.engine.hidden.reach import Place, Reach
-from neuroevo.engine.hidden.snapshot import Snapshot
+from neuroevo.engine.hidden.reach import ROOT, Place, Reach
+from neuroevo.engine.hidden.seeds import is_seeding
+from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
 
 Episode = Callable[[], Iterator[Any]]
 """Gives a tree of tensors after each call of the user's code. All of its own inputs are the same each time."""
@@ -46,22 +47,23 @@ class Hidden(NamedTuple):
     may_vary: bool = False  # likewise, for anything that could make one episode end in two ways
     reads_values: bool = False  # Python sees numbers that tensors hold, and may branch on them or compute with them
     generators: Sequence[Generator] = ()
+    only_keeps_activations: bool = False  # the network's last ones, which nothing reads later. It can still be compiled
 
 
 def audit(reach: Reach, episode: Episode) -> Hidden:
     """Raises `SettingError` if the episode does not repeat, although every generator in reach is seeded alike."""
     if not reach.code and not any(isinstance(place.value, torch.jit.ScriptModule) for place in reach.places):
         return Hidden()
-    first_generators = list(Snapshot(reach).generators)
+    first_generators = generators_in(reach)
     with seeded(first_generators, 0):
         first = _numbers(episode())  # this also fills any caches
-    generators = list(Snapshot(reach).generators)
+    generators = generators_in(reach)
     with seeded(generators, 0), _outside_reads(reach) as outside, _ValueReads(reach) as values:
         second = _numbers(episode())
     with seeded(generators, 0):
-        draw, changed, has_moved_on = _watched(reach, episode)
+        draw, changed, has_moved_on, only_activations = _watched(reach, episode)
 
-    unseeded = outside + [keeps(reach, place) for place in changed if not reach.is_only_written(place.name)]
+    unseeded = outside + [keeps(reach, place) for place in changed if not reach.cannot_leak(place)]
     seen = unseeded + [keeps(reach, place) for place in changed]
     repeats = first == second or generators != first_generators  # one that was made on the way was not seeded
     for _ in range(REPEATS if outside or (has_moved_on and unseeded) else 1):
@@ -80,6 +82,7 @@ def audit(reach: Reach, episode: Episode) -> Hidden:
         may_vary=may_draw or may_keep or bool(matters),
         reads_values=values.read,
         generators=generators,
+        only_keeps_activations=only_activations and not (draws or unseeded),
     )
 
 
@@ -87,16 +90,18 @@ def keeps(reach: Reach, place: Place) -> str:
     return f"keeps state in `{place.name}` at {reach.line_of(place.name)}"
 
 
-def _watched(reach: Reach, episode: Episode) -> tuple[str | None, list[Place], bool]:
-    """The line of a draw, what changes, and whether any of that is different after the episode.
+def _watched(reach: Reach, episode: Episode) -> tuple[str | None, list[Place], bool, bool]:
+    """The line of a draw, what changes, whether any of it differs after the episode, and whether all is activations.
 
     The first calls are looked at one by one, since each episode may put back what it has changed.
     """
     before, used_up = Snapshot(reach), [place for place in reach.walk() if _is_used_up(place)]
-    snapshots = [Snapshot(reach) for call, _ in enumerate(episode()) if call < WATCHED_CALLS] + [Snapshot(reach)]
+    snapshots = [Snapshot(reach, before) for call, _ in enumerate(episode()) if call < WATCHED_CALLS]
+    snapshots.append(last := Snapshot(reach))
     draw = next(filter(None, (each.draw_since(before) for each in snapshots)), None)
     changed = [place for each in snapshots for place in each.changes_since(before)]
-    return draw, used_up + changed, bool(used_up or snapshots[-1].changes_since(before))
+    only_activations = all(place.path[0] == (ROOT, "net") and last.has_replaced(place, before) for place in changed)
+    return draw, used_up + changed, bool(used_up or last.changes_since(before)), only_activations
 
 
 def _clocks(reach: Reach) -> list[str]:
@@ -158,7 +163,9 @@ def _outside_read(reach: Reach, caller: FrameType, function: Any) -> str | None:
         return None
     if function is io.open:  # a profiler is not shown the call's arguments
         return None if WRITING_MODES.intersection(own.f_code.co_consts) else "reads a file"
-    return "reads the clock" if is_own_clock else "takes random numbers from the system"
+    if is_own_clock:
+        return "reads the clock"
+    return None if is_seeding(own) else "takes random numbers from the system"
 
 
 class _ValueReads(TorchFunctionMode):

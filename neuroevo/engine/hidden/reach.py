@@ -34,8 +34,9 @@ ANY_ATTRIBUTE = {"getattr", "setattr", "vars", "__dict__", "asdict", "astuple"}
 NEVER_PLAYED = {"render", "tasks", "random_task", "defaults", "_abc_impl"}
 OF_EVERY_LAYER = ("_parameters", "_buffers", "_modules", "_forward_pre_hooks", "_forward_hooks")
 DEPTH = 40
+LARGE_BYTES = 2**20
 
-ROOT, ATTRIBUTE, GLOBAL, CLOSED_OVER, MEMBER, PARAMETER, OF_LAYER, ITEM = "$./^:@|#"
+ROOT, ATTRIBUTE, GLOBAL, CLOSED_OVER, MEMBER, PARAMETER, OF_LAYER, HOOK, ITEM = "$./^:@|!#"
 """The ways to get from one object to the next."""
 
 
@@ -70,6 +71,7 @@ class Reach:
         self.code: dict[CodeType, Names] = {}
         self.mentioned: set[str] = set()
         self._logging_lines: dict[int, frozenset[int]] = {}  # by the id of each code object, the nested ones too
+        self._large: dict[int, tuple[Any, bytes]] = {}  # plain data by its id, since reading it at each walk is slow
         self._packages = {_package(getattr(root, "func", root)) for root in roots.values()}
         self.places = self.walk()
 
@@ -93,6 +95,35 @@ class Reach:
         """As a log, a count of calls or what is merely printed is, which cannot change a result."""
         is_logged = any(name in names.logged for names in self.code.values())
         return (is_logged or self.is_changed(name)) and not self.is_read(name)
+
+    def cannot_leak(self, place: Place) -> bool:
+        """Whether it is only written, or an attribute that each call assigns before it reads it."""
+        if self.is_only_written(place.name):
+            return True
+        is_attribute = place.path[-1] == (ATTRIBUTE, place.name) and self.is_changed(place.name)
+        is_carried = any(place.name in names.carried for names in self.code.values())
+        return is_attribute and not is_carried and not self.may_be_read_unseen(place.name)
+
+    def may_be_read_unseen(self, name: str) -> bool:
+        """Whether the code reads attributes by computed names, or a library's base class knows one of this name."""
+        return bool(ANY_ATTRIBUTE & self.mentioned) or name in self._known_to_bases
+
+    @functools.cached_property
+    def _known_to_bases(self) -> set[str]:
+        kinds = filter(self.is_own, {type(place.value) for place in self.places})
+        return {name for kind in kinds for base in kind.__mro__ if not self.is_own(base) for name in _known_to(base)}
+
+    def is_large(self, value: Any) -> bool:
+        """Whether it is plain data that takes long to read."""
+        return id(value) in self._large
+
+    def first_bytes(self, value: Any) -> bytes | None:
+        """As `plain_bytes`, but large data is read only once."""
+        if self.is_large(value):
+            return self._large[id(value)][1]
+        if (plain := plain_bytes(value)) is not None and len(plain) > LARGE_BYTES:
+            self._large[id(value)] = value, plain
+        return plain
 
     def line_of(self, *wanted: str) -> str:
         """Where the user's code first mentions one of the names, or else where it begins."""
@@ -131,7 +162,7 @@ class Reach:
     def _visit(self, place: Place, seen: dict[int, Any]) -> Iterator[Place]:
         yield place
         value = place.value
-        if id(value) in seen or len(place.path) > DEPTH or plain_bytes(value) is not None:
+        if id(value) in seen or len(place.path) > DEPTH or self.first_bytes(value) is not None:
             return
         seen[id(value)] = value  # holding it keeps its id from being reused
         in_library = place.in_library or (isinstance(value, ModuleType) and not self.is_own(value))
@@ -197,7 +228,8 @@ class Reach:
         for store in OF_EVERY_LAYER:
             held = getattr(layer, store)  # a traced module keeps these in an inner one
             items = enumerate(held.values()) if "hooks" in store else held.items()
-            yield from ((PARAMETER if store == "_parameters" else OF_LAYER, str(key), item) for key, item in items)
+            way = HOOK if "hooks" in store else PARAMETER if store == "_parameters" else OF_LAYER
+            yield from ((way, str(key), item) for key, item in items)
         # torch's layers keep caches under private names, as nn.LSTM does of its weights, but no state.
         is_torchs = any(_package(base) == "torch" and base is not nn.Module for base in type(layer).__mro__)
         cached = {*vars(_EMPTY_LAYER), *recomputed_by_hooks(layer)} - {"training"}
@@ -216,6 +248,15 @@ _EMPTY_LAYER = nn.Module()
 
 def network_reach(network: nn.Module) -> Reach:
     return Reach({"net": network}, NETWORK_ENTRIES)
+
+
+@functools.cache
+def _known_to(kind: type) -> set[str]:
+    """The names that a class declares, and those that its methods use."""
+    members = [member.fget if isinstance(member, property) else member for member in vars(kind).values()]
+    functions = filter(inspect.isfunction, map(inspect.unwrap, filter(inspect.isfunction, members)))
+    codes = [code for function in functions for code in nested_code(function.__code__)]
+    return {*vars(kind), *inspect.get_annotations(kind), *(name for code in codes for name in code.co_names)}
 
 
 def _defaults(function: FunctionType) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from torch.utils._pytree import tree_leaves
 from neuroevo.core.errors import SettingError
 from neuroevo.engine.hidden.audit import READS_A_VALUE
 from neuroevo.engine.hidden.generators import seeded
-from neuroevo.engine.hidden.reach import Reach, network_reach
-from neuroevo.engine.hidden.snapshot import Snapshot
+from neuroevo.engine.hidden.reach import GLOBAL, HOOK, Reach, network_reach
+from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
 from neuroevo.engine.parameters.holding import Weights
 from neuroevo.genomes.weights import evolved_parameters
 
@@ -23,11 +23,12 @@ IN_FORWARD = "compute it from the parameters in each call of forward()"
 def check_follows_weights(module: nn.Module, act: Callable[[Weights], Any]) -> None:
     """`act` makes the first step of an episode."""
     reach, name = network_reach(module), type(module).__name__
-    with torch.no_grad(), seeded(Snapshot(reach).generators, 0):
+    with torch.no_grad(), seeded(generators_in(reach), 0):
         first = _Following(reach, module, {}).through(act)
         before = Snapshot(reach)  # the first call may fill a cache
         second = _Following(reach, module, first.derived).through(act)
-        changes = [place for place in Snapshot(reach).changes_since(before, that_are_read=True) if not place.is_global]
+        changes = Snapshot(reach).changes_since(before, that_are_read=True)
+    changes = [place for place in changes if not place.keys(GLOBAL, HOOK)]  # often records, so the audit judges those
     if changes:
         raise SettingError(
             f"{name} changes its own `{changes[0].name}` as it acts, at {reach.line_of(changes[0].name)}, "

@@ -12,8 +12,8 @@ import torch
 
 from neuroevo.core import cache
 from neuroevo.core.errors import say_once
-from neuroevo.core.world import Discrete, Outcome, World
-from neuroevo.engine.agent import Agent, first_state, steps_by_itself
+from neuroevo.core.world import Discrete, World
+from neuroevo.engine.agent import Agent, first_state
 from neuroevo.engine.hidden.reach import WORLD_ENTRIES, Reach, network_reach
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.fingerprints.computation import computation_hash
@@ -45,7 +45,9 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
     if job.fitness is not None:
         agent = own_agent(job, 0)
         reach = Reach({"fitness": job.fitness}, ())
-        found["fitness function"] = _fingerprint(agent, reach, lambda: [_verdict_hash(agent.fitness, agent.world)])
+        found["fitness function"] = _fingerprint(
+            agent, reach, lambda: [computation_hash(agent.fitness, [agent.sample_outcome])]
+        )
     operators = {name: value for name, value in vars(job.method).items() if callable(value)}
     if (reach := Reach({"method": job.method, **operators}, ())).code:
         found[METHOD] = _source_hashes(reach)
@@ -91,13 +93,14 @@ def _of_environment(job: Job, world: GymWorld | GymTable) -> Fingerprint:
 def _of_world(job: Job, index: int) -> Fingerprint:
     factory, world = job.world_factory, job.own_world(index)
     agent = own_agent(job, index)
+    as_written = agent if agent.world is world else Agent(agent.controller, world, job.fitness)
     roots: dict[str, Any] = {"world": world}
     if specs.is_ours(type(world)):  # the user's code has only made it
         makers = [factory.func, *factory.args, *factory.keywords.values()]
         roots["makers"] = [each for each in makers if inspect.isfunction(each) or inspect.isclass(each)]
         roots["makers"] = [each for each in roots["makers"] if not specs.is_ours(each)]
     reach = Reach(roots, {*WORLD_ENTRIES, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))})
-    fingerprint = _fingerprint(agent, reach, lambda: _world_hashes(world, judges=job.fitness is None))
+    fingerprint = _fingerprint(agent, reach, lambda: _world_hashes(as_written, judges=job.fitness is None))
     return {basis: cache.key(value, _declared(world)) for basis, value in fingerprint.items()}
 
 
@@ -120,7 +123,8 @@ def _source_hashes(reach: Reach) -> Fingerprint:
     return {f"{basis} {_machine()}": source_hash(reach, exact=True), basis: source_hash(reach, exact=False)}
 
 
-def _world_hashes(world: World, *, judges: bool, with_exams: bool = True) -> list[Any]:
+def _world_hashes(agent: Agent, *, judges: bool, with_exams: bool = True) -> list[Any]:
+    world = agent.world
     start_noise, step_noise = (torch.full((size,), 0.5) for size in (world.reset_noise, world.step_noise))
     state = first_state(world)
     action = torch.tensor(0) if isinstance(world.actions, Discrete) else torch.zeros(world.actions.size)
@@ -128,19 +132,15 @@ def _world_hashes(world: World, *, judges: bool, with_exams: bool = True) -> lis
         computation_hash(world.reset, [start_noise]),
         computation_hash(world.observe, [state]),
         computation_hash(world.step, [state, action, step_noise]),
-        _verdict_hash(world.solved, world),
-        _verdict_hash(world.fitness, world) if judges else None,
+        computation_hash(world.solved, [agent.sample_outcome]),
+        computation_hash(world.fitness, [agent.sample_outcome]) if judges else None,
         [bool(world.is_noisy_over(episodes)) for episodes in (1, 2)],
     ]
     for exam in world.exams() if with_exams else ():
-        of_its_world = _declared(exam.world), _world_hashes(exam.world, judges=True, with_exams=False)
+        examined = Agent(agent.controller, exam.world)
+        of_its_world = _declared(exam.world), _world_hashes(examined, judges=True, with_exams=False)
         hashes += [exam.episodes, exam.pass_mark, contents(exam.starts, exact=True), of_its_world]
     return hashes
-
-
-def _verdict_hash(verdict: Callable[[Outcome], Any], world: World) -> str:
-    state = torch.zeros(world.observation_size) if steps_by_itself(world) else first_state(world)
-    return computation_hash(verdict, [Outcome(torch.tensor(1.0), torch.tensor(1), torch.tensor(True), state)])
 
 
 def _network_hashes(agent: Agent) -> list[str]:

@@ -12,6 +12,7 @@ import hashlib
 import inspect
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import PurePath
 from types import CodeType, FunctionType
@@ -21,9 +22,21 @@ import numpy as np
 import torch
 
 from neuroevo.core import cache
-from neuroevo.engine.hidden.reach import ATTRIBUTE, CLOSED_OVER, GLOBAL, MEMBER, OF_LAYER, Place, Reach, plain_bytes
+from neuroevo.engine.hidden.reach import (
+    ATTRIBUTE,
+    CLOSED_OVER,
+    CONSTRUCTORS,
+    FRAMEWORKS,
+    GLOBAL,
+    MEMBER,
+    OF_LAYER,
+    Place,
+    Reach,
+    plain_bytes,
+)
+from neuroevo.experiments.fingerprints.incidental import incidental_names
 
-SCHEME = 1
+SCHEME = 2
 BY_NAME = (ATTRIBUTE, GLOBAL, CLOSED_OVER, MEMBER, OF_LAYER)
 WITHOUT_EFFECT = {"NOP", "RESUME", "EXTENDED_ARG"}
 TOLD_BY_REPR = range | slice | enum.Enum | fractions.Fraction | decimal.Decimal | torch.dtype | np.dtype
@@ -35,19 +48,47 @@ def source_hash(reach: Reach, *, exact: bool) -> str:
 
 
 def _constant_places(reach: Reach, exact: bool) -> Iterator[Place]:
-    """Not caches, counters, what is only logged and the like, nor their parts."""
+    """Not caches, counters, what is only logged, the time at which it was made and the like, nor their parts."""
     modules = {place.name for place in reach.places if inspect.ismodule(place.value)}  # np.append changes no `np`
     changing = {name for name in reach.mentioned - modules if reach.is_changed(name)}
+    changing.update(*map(incidental_names, _source_files(reach)))
+    unread = _unread_attributes(reach)
     for place in reach.places:
+        if place.path in unread:
+            continue
         unmentioned = [key for key in place.keys(ATTRIBUTE) if key not in reach.mentioned]
         is_private = any(key.startswith("_") for key in unmentioned) if exact else bool(unmentioned)
-        is_logged = reach.is_only_written(place.name) and plain_bytes(place.value) is not None
+        is_logged = reach.is_only_written(place.name) and reach.first_bytes(place.value) is not None
         if not (place.in_library or is_private or is_logged or changing.intersection(place.keys(*BY_NAME))):
             yield place
 
 
+def _source_files(reach: Reach) -> set[str]:
+    """Of the user's code, and of others' classes that it holds, such as a wrapper that notes when it began."""
+    modules = {str(type(place.value).__module__) for place in reach.places if not place.in_library}
+    known = FRAMEWORKS | sys.stdlib_module_names
+    others = [sys.modules.get(name) for name in modules if name.partition(".")[0] not in known]
+    return {code.co_filename for code in reach.code} | {getattr(each, "__file__", None) or "" for each in others}
+
+
+def _unread_attributes(reach: Reach) -> set[tuple[Any, ...]]:
+    """The paths of the plain values and file names that one of the user's objects holds, and play never reads."""
+    values, unread = {place.path: place.value for place in reach.places}, set()
+    for path, value in values.items():
+        (way, name), kind = path[-1], type(values.get(path[:-1]))
+        is_data = way == ATTRIBUTE and (isinstance(value, os.PathLike) or reach.first_bytes(value) is not None)
+        if is_data and reach.is_own(kind) and not reach.may_be_read_unseen(name):
+            constructors = {f"{base.__qualname__}.{each}" for base in kind.__mro__ for each in CONSTRUCTORS}
+            played = [names for code, names in reach.code.items() if code.co_qualname not in constructors]
+            if not any(name in names.read for names in played):
+                unread.add(path)
+    return unread
+
+
 def _described(reach: Reach, place: Place, exact: bool) -> Any:
     value = place.value
+    if reach.is_large(value):
+        return hashlib.sha256(reach.first_bytes(value) or b"").hexdigest()
     if isinstance(value, FunctionType) and reach.is_own(value):
         return _instructions(value.__code__)
     if isinstance(value, torch.Tensor) and value.requires_grad and not place.is_global:

@@ -11,7 +11,14 @@ from neuroevo.worlds.gym.layers import active_wrappers, layers, time_limit
 from neuroevo.worlds.gym.recipes import Recipe, uncopyable
 from neuroevo.worlds.gym.spaces import Interface
 from neuroevo.worlds.gym.thresholds import reward_threshold
-from neuroevo.worlds.gym.transitions import NoTableError, layout_of, published, publishes_a_table, true_table
+from neuroevo.worlds.gym.transitions import (
+    NoTableError,
+    layout_of,
+    published,
+    publishes_a_table,
+    true_table,
+    wrapper_hiding_table,
+)
 from neuroevo.worlds.gym.worlds import GymTable, GymWorld
 from neuroevo.worlds.table import Table
 
@@ -42,7 +49,8 @@ def world_of(
             return GymTable(recipe, table, layout_of(one), step_limit, threshold, observation)
         if not checks.keeps_to_its_seed(one, other, interface):
             checks.say_unrepeatable(recipe.id)
-        return GymWorld(recipe, interface, step_limit, threshold, _has_vector_form(recipe, one))
+        has_vector_form = _has_vector_form(recipe, one)
+        return GymWorld(recipe, interface, step_limit, threshold, has_vector_form, wrapper_hiding_table(one))
 
 
 def _table_of(recipe: Recipe, one: Env, other: Env, trusted: bool) -> Table | None:

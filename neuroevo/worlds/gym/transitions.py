@@ -44,6 +44,13 @@ def publishes_a_table(environment: Env) -> bool:
     return is_numbered and sizes[:2] == sizes[2:] and hasattr(core, "P") and hasattr(core, "initial_state_distrib")
 
 
+def wrapper_hiding_table(environment: Env) -> str | None:
+    """The name of the innermost wrapper that changes the numbered states or actions of a core with a table."""
+    *wrappers, core = layers(environment)
+    hiding = [wrapper for wrapper in wrappers if not publishes_a_table(wrapper)]
+    return type(hiding[-1]).__name__ if hiding and publishes_a_table(core) else None
+
+
 def true_table(environment: Env, *, trusted: bool) -> Table:
     """Raises `NoTableError` if no table can say what the environment does."""
     transitions = published(environment) if trusted else _as_played(environment, published(environment))

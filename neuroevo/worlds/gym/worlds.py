@@ -40,8 +40,16 @@ class GymWorld(World):
     keeps_solver = False  # the search goes on past a threshold
 
     def __init__(
-        self, recipe: "Recipe", interface: "Interface", step_limit: int, threshold: float | None, has_vector_form: bool
+        self,
+        recipe: "Recipe",
+        interface: "Interface",
+        step_limit: int,
+        threshold: float | None,
+        has_vector_form: bool,
+        table_hidden_by: str | None = None,
     ) -> None:
+        """`table_hidden_by` names a wrapper without which it would have a table."""
+        self.table_hidden_by = table_hidden_by
         self.recipe, self.threshold = recipe, threshold
         self.interface, self.step_limit, self.has_vector_form = interface, step_limit, has_vector_form
         self.observation_size, self.actions = interface.observation_size, interface.actions
