@@ -2,6 +2,8 @@ PYTHON ?= python$(shell cat .python-version)
 THOROUGHNESS ?= 25
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-compile
+# Byte-compiling all of torch takes a minute, so Python is left to cache the little that is imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-numerics lint benchmark
 

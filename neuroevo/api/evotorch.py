@@ -37,7 +37,7 @@ def as_problem(
     engine: str = "auto",
     device: str = "cpu",
     threads: int | None = None,
-) -> "TaskProblem":
+) -> TaskProblem:
     """One task of the case, by its index, as a problem over the network's weights.
 
     `trials` is the episodes that score a solution. The other settings are those of `neuroevo.evolve`.

@@ -56,7 +56,7 @@ class Results:
         """A row for each task and condition, ready for `pandas.DataFrame`."""
         return summary_rows(self.record)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         return learning_curves(self.record)
 
     @float32_by_default()

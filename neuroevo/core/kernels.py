@@ -7,7 +7,7 @@ processes write at once, so kernels use `core.cache` instead.
 import pickle
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numba.extending
@@ -16,25 +16,23 @@ from numba.core.runtime import rtsys
 
 from neuroevo.core import cache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 
 def intrinsic(typing: Callable[..., Any]) -> Any:
     """numba's decorator for a function that is written as LLVM code, and can be called only from kernels."""
     return numba.extending.intrinsic(typing)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates no arrays: it counts no references, which makes slices and calls free."""
     return _compiled(function, allocates=False)
 
 
-def allocating_kernel(function: Function) -> Function:
+def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that makes arrays. It and a `kernel` may call each other, if no array is returned."""
     return _compiled(function, allocates=True)
 
 
-def _compiled(function: Function, *, allocates: bool) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, *, allocates: bool) -> Function:
     # A call passes every array as seven or more words, which would double a learner's time, so kernels are inlined.
     options: dict[str, Any] = {"forceinline": not allocates, "_nrt": allocates, "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)

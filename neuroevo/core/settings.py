@@ -5,14 +5,12 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from neuroevo.core.errors import SettingError
 
 Rule = Callable[[str, Any], Any]
 """Takes a setting's name and value. Returns the value in its standard form, or raises `SettingError`."""
-
-Settings = TypeVar("Settings")
 
 
 def _span(low: float, high: float) -> str:
@@ -101,6 +99,6 @@ def check_settings(settings: Any, group: str) -> None:
     vars(settings).update(_checked(settings, group, {}))
 
 
-def filled(settings: Settings, group: str, defaults: Mapping[str, Any]) -> Settings:
+def filled[Settings](settings: Settings, group: str, defaults: Mapping[str, Any]) -> Settings:
     """A checked copy of a dataclass, in which the fields left at None have their value from `defaults`."""
     return dataclasses.replace(settings, **_checked(settings, group, defaults))  # type: ignore[type-var]

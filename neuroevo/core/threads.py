@@ -7,11 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
 
 _allowed: ContextVar[int] = ContextVar("threads", default=1)
 
@@ -54,7 +51,7 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="neuroevo")
 
 
-def share(work: Callable[[Item], object], items: Sequence[Item]) -> None:
+def share[Item](work: Callable[[Item], object], items: Sequence[Item]) -> None:
     """Do `work` on every item, on the allowed threads, of which the caller is one."""
     helpers = min(allowed(), len(items)) - 1
     if helpers < 1:

@@ -60,7 +60,7 @@ class Exam:
     `starts` (episodes, reset_noise) fixes the noise that `reset` gets; without it every episode is fresh.
     """
 
-    world: "World"
+    world: World
     episodes: int
     pass_mark: float
     starts: np.ndarray | None = None

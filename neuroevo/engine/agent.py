@@ -1,7 +1,6 @@
 """A controller in a world: the closed loop for one individual, which every engine runs in its own way."""
 
 import functools
-import inspect
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from neuroevo.controllers.actions import has_spare_codes, output_size, to_action
 from neuroevo.core.errors import SettingError
+from neuroevo.core.signatures import signature
 from neuroevo.core.world import Outcome, State, World
 from neuroevo.engine.hidden.audit import Hidden, audit
 from neuroevo.engine.hidden.generators import seeded
@@ -246,7 +246,7 @@ def first_state(world: World) -> State:
 def _needed_arguments(forward: Any) -> int:
     if isinstance(forward, torch.ScriptMethod):
         return sum(not argument.has_default_value() for argument in forward.schema.arguments[1:])
-    arguments = inspect.signature(forward).parameters.values()
+    arguments = signature(forward).parameters.values()
     return sum(each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in arguments)
 
 

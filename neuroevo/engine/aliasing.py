@@ -32,7 +32,7 @@ class _Seen:
     version: int
 
     @staticmethod
-    def now(tensor: Tensor) -> "_Seen":
+    def now(tensor: Tensor) -> _Seen:
         return _Seen(_plain(tensor), _plain(tensor)._version)
 
     @property

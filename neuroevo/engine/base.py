@@ -25,7 +25,7 @@ class Scores(NamedTuple):
     env_steps: np.ndarray  # all the steps that scoring the genome took; float64 where float32 could miscount
 
     @staticmethod
-    def of_episodes(verdicts: np.ndarray) -> "Scores":
+    def of_episodes(verdicts: np.ndarray) -> Scores:
         """From float32 (4, runs, population, episodes): fitness, total reward, steps and solved."""
         if verdicts.shape[-1] == 1:
             means = verdicts[..., 0]

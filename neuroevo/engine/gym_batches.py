@@ -61,7 +61,7 @@ class SingleEnvironments(Batch):
         try:
             observations, *rest, _ = zip(*results, strict=True)
             rewards, terminated, truncated = (_column(values) for values in rest)
-        except (TypeError, ValueError):  # one at a time is slower, but takes any mixture of types or names the fault
+        except TypeError, ValueError:  # one at a time is slower, but takes any mixture of types or names the fault
             observations, *rest = zip(*[checked_step(self.interface.name, each) for each in results], strict=True)
             rewards, terminated, truncated = (_column(values) for values in rest)
         return self.interface.inputs(observations), rewards, terminated != 0, truncated != 0
@@ -145,7 +145,7 @@ def make_batch(world: GymWorld) -> Batch:
     single = singles.pool.get(0, world.recipe.make)
     try:
         stands_in = _are_twins(single, vector.of_size(len(CHECKED_SEEDS))) and _play_alike(vector, singles)
-    except (AssertionError, AttributeError, TypeError, ValueError, ImportError, gymnasium.error.Error):
+    except AssertionError, AttributeError, TypeError, ValueError, ImportError, gymnasium.error.Error:
         return singles  # it cannot be seeded lane by lane, or does not take these options
     return vector if stands_in else singles
 

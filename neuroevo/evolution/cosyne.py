@@ -39,7 +39,7 @@ class CoSyNE(SearcherMethod):
     def run_bytes(self, task: Task) -> int:
         return 10 * self.population * (self.weight_count(task) + 1)
 
-    def make_searcher(self, task: Task) -> "Searcher":
+    def make_searcher(self, task: Task) -> Searcher:
         from neuroevo.evolution.searchers import Synapses
 
         return Synapses(

@@ -32,7 +32,7 @@ class SearcherMethod(NetworkMethod):
     defaults = {"kind": "real"}
 
     @abstractmethod
-    def make_searcher(self, task: Task) -> "Searcher": ...
+    def make_searcher(self, task: Task) -> Searcher: ...
 
     @abstractmethod
     def learn(self, block: Block, run: int, note: Any, fitness: torch.Tensor) -> None:
@@ -54,7 +54,7 @@ class SearcherMethod(NetworkMethod):
         return self._searchers[key]
 
     @functools.cached_property
-    def _searchers(self) -> dict[Any, "Searcher"]:
+    def _searchers(self) -> dict[Any, Searcher]:
         return {}
 
     @functools.cached_property
@@ -109,12 +109,12 @@ def nan_last(fitness: np.ndarray) -> np.ndarray:
     return np.fmax(fitness, -np.inf)
 
 
-def recalled(state: State, run: int, names: Iterable[str]) -> "Memory":
+def recalled(state: State, run: int, names: Iterable[str]) -> Memory:
     """Copies, since BLAS may round differently at another alignment."""
     return {name: torch.from_numpy(state[name][run, ...]).clone() for name in names}
 
 
-def remember(state: State, run: int, memory: "Memory") -> None:
+def remember(state: State, run: int, memory: Memory) -> None:
     for name, value in memory.items():
         state[name][run] = value.numpy()
 

@@ -147,7 +147,7 @@ class CMAES(FlooredStrategy):
         if self.weight_count(task) < 2:
             raise SettingError("EvoTorch's CMA-ES needs two weights or more; for one weight use method=snes")
 
-    def make_searcher(self, task: Task) -> "Searcher":
+    def make_searcher(self, task: Task) -> Searcher:
         from neuroevo.evolution.searchers import Covariance
 
         return Covariance(self.weight_count(task), separable=self.separable, **self.options(task))
@@ -159,7 +159,7 @@ class SNES(FlooredStrategy):
 
     name = "snes"
 
-    def make_searcher(self, task: Task) -> "Searcher":
+    def make_searcher(self, task: Task) -> Searcher:
         from neuroevo.evolution.searchers import Gaussian, evotorch
 
         return Gaussian(evotorch.SNES, self.weight_count(task), **self.options(task))
@@ -175,7 +175,7 @@ class XNES(Strategy):
     def correlated(self) -> bool:
         return True
 
-    def make_searcher(self, task: Task) -> "Searcher":
+    def make_searcher(self, task: Task) -> Searcher:
         from neuroevo.evolution.searchers import Gaussian, LeanXNES
 
         return Gaussian(LeanXNES, self.weight_count(task), **self.options(task))
@@ -196,7 +196,7 @@ class PGPE(FlooredStrategy):
         if self.population % 2:
             raise SettingError(f"method.population must be even for PGPE, which samples pairs; got {self.population}")
 
-    def make_searcher(self, task: Task) -> "Searcher":
+    def make_searcher(self, task: Task) -> Searcher:
         from neuroevo.evolution.searchers import Gaussian, evotorch
 
         genes = self.weight_count(task)
@@ -223,7 +223,7 @@ class CEM(FlooredStrategy):
                 f"method.population={self.population} is fewer; raise either"
             )
 
-    def make_searcher(self, task: Task) -> "Searcher":
+    def make_searcher(self, task: Task) -> Searcher:
         from neuroevo.evolution.searchers import Gaussian, evotorch
 
         return Gaussian(evotorch.CEM, self.weight_count(task), parenthood_ratio=self.parents, **self.options(task))

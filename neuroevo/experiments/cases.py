@@ -34,7 +34,7 @@ class Case:
     repeat: int = setting(1, whole(1, MAX_TASKS))
 
     @staticmethod
-    def of(given: Any) -> "Case":
+    def of(given: Any) -> Case:
         """From None, a built-in name, a list of tasks, or a mapping of the settings with an optional `name`."""
         if isinstance(given, str):
             given = {"name": given}

@@ -34,7 +34,7 @@ def lost_results(folder: Path) -> list[str]:
 def _is_whole(path: Path) -> bool:
     try:
         _CHECKS[path.name](path)
-    except (FileNotFoundError, ValueError, LookupError, TypeError, zipfile.BadZipFile):
+    except FileNotFoundError, ValueError, LookupError, TypeError, zipfile.BadZipFile:
         return False
     return True
 

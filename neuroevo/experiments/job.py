@@ -1,7 +1,6 @@
 """A job: all that the user chose, checked and with the defaults filled in, before any work is done."""
 
 import functools
-import inspect
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -15,6 +14,7 @@ from neuroevo.core import threads as thread_pool
 from neuroevo.core.errors import SettingError, say_once
 from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import filled, one_of, whole
+from neuroevo.core.signatures import signature
 from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
@@ -230,7 +230,7 @@ class Job:
 
 
 def _settings_of(factory: functools.partial) -> dict[str, Any]:
-    parameters = inspect.signature(factory).parameters.values()
+    parameters = signature(factory).parameters.values()
     return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 

@@ -92,7 +92,7 @@ def _noise(curve: np.ndarray) -> tuple[float, float]:
     changes = np.diff(curve.astype(np.float64), axis=1)
     runs, count = changes.shape
     if runs > 1:  # what the runs do together is the trend
-        variance, freedom = changes.var(axis=0, ddof=1).mean(), (runs - 1) * count
+        variance, freedom = float(changes.var(axis=0, ddof=1).mean()), (runs - 1) * count
     else:  # a lone run's largest change may be the learning itself
         rest = np.delete(changes[0], changes[0].argmax())
         variance, freedom = rest.var(ddof=1) if count > 2 else 0.0, count - 2

@@ -125,7 +125,7 @@ def same_settings(one: Any, other: Any) -> bool:
     if isinstance(one, Mapping) and isinstance(other, Mapping):
         return one.keys() == other.keys() and all(same_settings(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same_settings, one, other))
+        return len(one) == len(other) and all(map(same_settings, one, other, strict=True))
     return one == other or (one != one and other != other)
 
 

@@ -101,7 +101,7 @@ class Change(NamedTuple):
 def changes_in_code(record: Record, job: Job, *, plays_on: bool = False) -> Iterator[Change]:
     """What is not as it was when `record` was played."""
     begun = record.tasks[: record.stages[-1].task + 1] if record.stages else []
-    if not all(map(alike, record.probes[: len(begun)], probes(job))):
+    if not all(map(alike, record.probes[: len(begun)], probes(job), strict=False)):
         yield Change(
             "your world, network or fitness function behaves differently than when the job began; "
             "undo the change, or start a new job",

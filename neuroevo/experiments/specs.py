@@ -16,6 +16,7 @@ import numpy as np
 from neuroevo.core import cache
 from neuroevo.core.errors import SettingError
 from neuroevo.core.precision import float32_by_default
+from neuroevo.core.signatures import signature
 from neuroevo.experiments import catalog
 
 LITERAL = "python:"
@@ -79,7 +80,7 @@ def differs_from_default(target: Callable[..., Any], keyword: str, value: Any) -
 
 def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     try:
-        return inspect.signature(target).parameters
+        return signature(target).parameters
     except ValueError:  # a function written in C
         return {"kwargs": inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)}
 
@@ -143,7 +144,7 @@ def restored(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(LITERAL):
         try:
             return ast.literal_eval(value.removeprefix(LITERAL))
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             raise SettingError(f"{value!r} is no Python literal; write one such as {LITERAL}(0, 1)") from None
     if type(value) is dict:
         return {key: restored(item) for key, item in value.items()}

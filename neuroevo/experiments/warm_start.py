@@ -25,7 +25,7 @@ class Start(NamedTuple):
     kept_in: Path | None = None
 
     @staticmethod
-    def of(given: Any) -> "Start":
+    def of(given: Any) -> Start:
         source, kept_in = given if isinstance(given, Start) else (given, None)
         if not isinstance(source, str | os.PathLike | None):
             raise SettingError(

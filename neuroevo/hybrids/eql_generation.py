@@ -37,7 +37,7 @@ class Pool(NamedTuple):
     counts: np.ndarray  # (2,): the generation's steps in the world, and its evaluations
 
     @staticmethod
-    def empty(population: int, step_limit: int) -> "Pool":
+    def empty(population: int, step_limit: int) -> Pool:
         slots = population + 2
         paths, whole = np.empty((slots, step_limit + 1, 2), np.int32), np.empty((2, slots), np.int64)
         return Pool(paths, whole[0], np.empty((slots, 4)), whole[1], np.empty(2, np.int64))

@@ -41,7 +41,7 @@ class Task:
     exams: Sequence[tuple[Exam, Engine]] = ()
     start: np.ndarray | None = None  # float32 (genes,): the weights that a fresh search begins at, if not at random
 
-    def equipped(self, engine: Engine, exams: Sequence[tuple[Exam, Engine]]) -> "Task":
+    def equipped(self, engine: Engine, exams: Sequence[tuple[Exam, Engine]]) -> Task:
         return dataclasses.replace(self, engine=engine, exams=exams)
 
     @property
@@ -60,7 +60,7 @@ class Block(NamedTuple):
     state: State
     curves: np.ndarray  # CURVE (runs, task.length)
 
-    def part(self, runs: slice) -> "Block":
+    def part(self, runs: slice) -> Block:
         return Block(self.task, self.keys[runs], {k: v[runs] for k, v in self.state.items()}, self.curves[runs])
 
 

@@ -31,7 +31,7 @@ class Outcomes(NamedTuple):
     state: np.ndarray
 
     @staticmethod
-    def empty(*shape: int) -> "Outcomes":
+    def empty(*shape: int) -> Outcomes:
         return Outcomes(*(np.empty(shape, dtype) for dtype in (np.float32, np.int64, np.bool_, np.int32)))
 
     def judged(self, task: Task) -> tuple[np.ndarray, np.ndarray]:

@@ -30,7 +30,7 @@ class Comparison(NamedTuple):
     step_ratio: float  # EQL's environment steps over Q-learning's
 
     @staticmethod
-    def of(alone: np.ndarray, evolved: np.ndarray) -> "Comparison":
+    def of(alone: np.ndarray, evolved: np.ndarray) -> Comparison:
         """From both curves. Q-learning's generations are pooled into as many as EQL has."""
         groups = np.array_split(alone["mean_steps"], evolved.shape[2], axis=2)
         pooled = np.stack([group.mean(axis=2) for group in groups], axis=2)

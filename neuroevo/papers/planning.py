@@ -41,7 +41,7 @@ class Work(NamedTuple):
     budget: Mapping[str, float]  # the least that such a run was allowed
 
     @staticmethod
-    def of(method: str, curves: np.ndarray, reached: np.ndarray) -> "Work":
+    def of(method: str, curves: np.ndarray, reached: np.ndarray) -> Work:
         """From the curves, and the flags (runs, iterations) of having got there."""
         spent = {count: spent_until(reached, curves[count]) for count in UNITS}
         unfinished = curves[~reached.any(axis=1)]

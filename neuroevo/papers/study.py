@@ -35,7 +35,7 @@ class Sizes:
     grid_length: int | None = None  # if set, only so many variations of each costly grid are played
 
     @property
-    def smaller(self) -> "Sizes":
+    def smaller(self) -> Sizes:
         """For the grids, whose variations are many. Of a case's tasks, only the new one is the shorter."""
         most = {"runs": 200, "generations": 40, "sequences": 10, "runs_each": 2, "maze_runs": 4}
         return replace(self, **{name: min(size, getattr(self, name)) for name, size in most.items()})

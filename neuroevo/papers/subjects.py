@@ -53,7 +53,7 @@ class CaseResult(NamedTuple):
     steps_to_optimal: np.ndarray
 
     @staticmethod
-    def of(subject: Subject, record: Record) -> "CaseResult":
+    def of(subject: Subject, record: Record) -> CaseResult:
         """A population's time is in generations, and a single learner's is the area under Figures 3.1 to 3.3."""
         optimal, steps = new_curves(record, "optimal"), new_curves(record, "env_steps")
         all_steps = steps.sum(axis=2)
@@ -62,7 +62,7 @@ class CaseResult(NamedTuple):
             time=all_steps if subject.alone else learning_time(new_curves(record, "mean_fitness")),
             optimal_at_once=optimal[..., 0],
             iterations_to_optimal=np.minimum(iterations_before(optimal) + 1, optimal.shape[2]),
-            steps_to_optimal=np.minimum(list(map(spent_until, optimal, steps)), all_steps),
+            steps_to_optimal=np.minimum(list(map(spent_until, optimal, steps, strict=True)), all_steps),
         )
 
 

@@ -23,7 +23,7 @@ PANEL = (2.6, 2.1)
 LETTER, LINE = 0.075, 0.2  # inches
 
 
-def ranking_chart(comparison: Comparison) -> "Figure":
+def ranking_chart(comparison: Comparison) -> Figure:
     """A line for each row of the ranking: its areas, and the gain of continual over scratch."""
     names: list[str] = []
     rows: dict[int, Standing] = {}
@@ -57,13 +57,13 @@ def ranking_chart(comparison: Comparison) -> "Figure":
     return figure
 
 
-def _dots(axes: "Axes", estimates: dict[int, Estimate], colour: str, size: float) -> Any:
+def _dots(axes: Axes, estimates: dict[int, Estimate], colour: str, size: float) -> Any:
     means, lows, highs = np.reshape(list(estimates.values()), (-1, 3)).T
     axes.hlines(list(estimates), lows, highs, colour, linewidth=1.4)
     return axes.plot(means, list(estimates), "o", color=colour, markersize=size)[0]
 
 
-def curve_chart(comparison: Comparison, problem: Section) -> "Figure":
+def curve_chart(comparison: Comparison, problem: Section) -> Figure:
     """The scores over time in each condition, and the share of runs that have got there in the last."""
     colours = _colours(comparison, problem)
     first = next(iter(colours)).entry
@@ -99,7 +99,7 @@ def _curve(comparison: Comparison, entry: Entry, condition: str, share: bool) ->
     return (places if comparison.by_steps(entry) else iterations), estimate
 
 
-def task_chart(comparison: Comparison, problem: Section) -> "Figure":
+def task_chart(comparison: Comparison, problem: Section) -> Figure:
     """Forward transfer and forgetting along a sequence of tasks."""
     colours = _colours(comparison, problem)
     figure, (forward, backward) = _panels_under_a_legend(2, colours, (4.2, PANEL[1]))
@@ -132,7 +132,7 @@ def _colours(comparison: Comparison, problem: Section) -> dict[Standing, str]:
 
 def _panels_under_a_legend(
     count: int, colours: dict[Standing, str], size: tuple[float, float] = PANEL
-) -> tuple["Figure", np.ndarray]:
+) -> tuple[Figure, np.ndarray]:
     from matplotlib.lines import Line2D
 
     names, size = [_short(row.name) for row in colours], (max(size[0], 5.5 / count), size[1])

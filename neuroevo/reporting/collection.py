@@ -97,7 +97,7 @@ def collect(root: Path) -> tuple[list[Entry], list[Failure]]:
                 reason = reason or NO_RESULTS
         except (NeuroevoError, OSError) as error:
             reason = reason or str(error).replace(f"{folder}{os.sep}", "")
-        except (LookupError, TypeError, ValueError, AttributeError):
+        except LookupError, TypeError, ValueError, AttributeError:
             reason = reason or "Its settings are damaged; restore it from a copy, or run the job again."
         if reason:
             failures.append(Failure(name, printable(reason)))

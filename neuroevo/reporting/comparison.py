@@ -6,7 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from neuroevo.reporting.wording import job_title, printable
 
 Scores = dict[str, np.ndarray]
 """One value a run: area, final, best and, where they apply, solved, forgetting and the `scratch` area."""
-
-Item = TypeVar("Item")
 
 
 @dataclass(eq=False)
@@ -99,7 +97,7 @@ class Comparison:
         return any(scale.by_steps for scale in self.scales[entry].values())
 
 
-def _grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
+def _grouped[Item](items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[json.dumps(key(item), sort_keys=True)].append(item)

@@ -29,7 +29,7 @@ METADATA = {"pdf": {"Creator": CREATOR, "CreationDate": None}, "svg": {"Date": N
 
 def panels(
     rows: int, columns: int, *, size: tuple[float, float] = (4.0, 2.8), top: float = 0.75, left: float = 0.75
-) -> tuple["Figure", np.ndarray]:
+) -> tuple[Figure, np.ndarray]:
     """A figure and its axes (rows, columns). `size` is that of one panel; all lengths are in inches."""
     from matplotlib.figure import Figure
 
@@ -47,7 +47,7 @@ def panels(
     return figure, grid
 
 
-def name_axes(axes: "Axes", across: str, up: str, title: str = "") -> None:
+def name_axes(axes: Axes, across: str, up: str, title: str = "") -> None:
     """At fixed places, which spares matplotlib from measuring every tick label once more."""
     width, height = np.divide(axes.bbox.size, axes.figure.dpi)
     axes.set_xlabel(literal(across))
@@ -62,7 +62,7 @@ def literal(text: str) -> str:
     return printable(text).replace("$", r"\$")
 
 
-def band(axes: "Axes", across: np.ndarray, estimate: Estimate, colour: str, **style: Any) -> Any:
+def band(axes: Axes, across: np.ndarray, estimate: Estimate, colour: str, **style: Any) -> Any:
     """A curve with its interval; returns the line. A curve of one point is drawn as a dot."""
     axes.fill_between(across, estimate.low, estimate.high, color=colour, alpha=0.2, linewidth=0)
     style = {"linewidth": 1.4, "marker": "o" if len(across) == 1 else None} | style
@@ -85,7 +85,7 @@ def curve(values: np.ndarray, points: int = MAX_POINTS) -> tuple[np.ndarray, Est
     return middles, estimate(np.add.reduceat(values, starts, axis=1, dtype=np.float64) / widths)
 
 
-def logarithmic(axes: "Axes", axis: str, low: float, high: float) -> None:
+def logarithmic(axes: Axes, axis: str, low: float, high: float) -> None:
     """Spaces counts as log(1 + x), which has room for 0. Its plain labels need no formula parser."""
     axes.set_xscale("function", functions=_LOG) if axis == "x" else axes.set_yscale("function", functions=_LOG)
     high = max(high, low + 1)
@@ -104,12 +104,12 @@ def _short(value: float, position: int | None = None) -> str:
     return f"{round(value, 12) / 1000**thousands:z.4g}{' kMGT'[thousands].strip()}"
 
 
-def legend(figure: "Figure", lines: Sequence[Any], labels: Sequence[str], **style: Any) -> None:
+def legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str], **style: Any) -> None:
     usual: dict[str, Any] = {"loc": "upper right", "ncols": len(lines), "frameon": False, "fontsize": 9}
     figure.legend(lines, [literal(label) for label in labels], **usual | style)
 
 
-def write_figure(figure: "Figure", file: BinaryIO, kind: str) -> None:
+def write_figure(figure: Figure, file: BinaryIO, kind: str) -> None:
     from matplotlib import rc_context
 
     # Publishers refuse Type 3 fonts. A user's name may hold letters that the font lacks.
@@ -118,7 +118,7 @@ def write_figure(figure: "Figure", file: BinaryIO, kind: str) -> None:
         figure.savefig(file, format=kind, dpi=110, metadata=METADATA.get(kind))
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     """In the format that the suffix names."""
     with replacing(path) as file:
         write_figure(figure, file, path.suffix.removeprefix(".").lower())

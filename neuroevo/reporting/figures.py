@@ -30,7 +30,7 @@ LABELS = {
 }
 
 
-def learning_curves(record: Record) -> "Figure":
+def learning_curves(record: Record) -> Figure:
     """An overview of all tasks, then a close look at those after the first."""
     if record.unit == PLANS:
         figure, (row,) = drawing.panels(1, 2, size=PANEL)
@@ -79,13 +79,13 @@ def _second_field(record: Record) -> str:
     return success_flag(record) or ("best_fitness" if record.tasks[-1].optimal_steps is None else "mean_steps")
 
 
-def _steps_scale(axes: "Axes") -> None:
+def _steps_scale(axes: Axes) -> None:
     steps = np.concatenate([[np.nan], *(line.get_ydata() for line in axes.lines if line.get_label() != "_divider")])
     if np.isfinite(steps).any():
         drawing.logarithmic(axes, "y", 0.8 * np.nanmin(steps), 1.2 * np.nanmax(steps))
 
 
-def _whole_life(axes: "Axes", record: Record, field: str) -> None:
+def _whole_life(axes: Axes, record: Record, field: str) -> None:
     for stage in played_stages(record):
         iterations, estimate = curve(_values(record, stage, field), drawing.MAX_POINTS // len(record.tasks) + 100)
         start = record.first_iteration(stage.task)
@@ -102,7 +102,7 @@ def _whole_life(axes: "Axes", record: Record, field: str) -> None:
     name_axes(axes, record.unit.removesuffix("s"), LABELS[field])
 
 
-def _close_up(axes: "Axes", record: Record, field: str, *, with_optimum: bool = True) -> None:
+def _close_up(axes: Axes, record: Record, field: str, *, with_optimum: bool = True) -> None:
     """Each run's curve, averaged over the tasks that both conditions have finished; or else the first task."""
     tasks = compared_tasks(record) or [0]
     chosen, length = set(tasks), min(record.tasks[task].length for task in tasks)
@@ -122,7 +122,7 @@ def _close_up(axes: "Axes", record: Record, field: str, *, with_optimum: bool = 
     name_axes(axes, f"{record.unit.removesuffix('s')} (log scale)", LABELS[field], title)
 
 
-def _by_task(axes: "Axes", record: Record, field: str) -> None:
+def _by_task(axes: Axes, record: Record, field: str) -> None:
     plans = record.unit == PLANS
     for condition, size in zip(CONDITIONS, (8, 5), strict=True):
         if stages := _stages(record, condition):

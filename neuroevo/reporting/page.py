@@ -59,7 +59,7 @@ class Page:
         lines = [_row("th", header, False), *(_row("td", row, index in strong) for index, row in enumerate(rows))]
         self._parts += ['<div class="scroll"><table>', *lines, "</table></div>"]
 
-    def figure(self, figure: "Figure", caption: str) -> None:
+    def figure(self, figure: Figure, caption: str) -> None:
         drawing = io.BytesIO()
         write_figure(figure, drawing, "svg")
         source = "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()

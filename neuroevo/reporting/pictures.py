@@ -49,7 +49,7 @@ class GridPictures:
         """Each state's best value. The shade follows its rank, since discounting leaves most values near 0."""
         best = _at_first_step(values).max(axis=1)
         ranks = np.unique(best, return_inverse=True)[1]
-        shades = np.add(FLOOR, np.outer(ranks / max(ranks.max(), 1), np.subtract(HIGH, FLOOR))).astype(np.uint8)
+        shades = np.add(FLOOR, np.outer(ranks / max(int(ranks.max()), 1), np.subtract(HIGH, FLOOR))).astype(np.uint8)
         shown = self._shown(best)
         shown = shown[np.isfinite(best[shown])]  # minus infinity stands for "never tried"
         colours = self._floor.copy()

@@ -33,7 +33,7 @@ LONGEST_TITLE_IN_A_COLUMN = 12
 
 class Exhibit(NamedTuple):
     name: str
-    figure: "Figure"
+    figure: Figure
     caption: str
     problem: Section | None = None
 

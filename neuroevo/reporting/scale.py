@@ -22,7 +22,7 @@ class Scale:
     planned: bool = False  # whether a planner took part, so that `top` is no mere best so far
 
     @staticmethod
-    def shared_by(entries: Sequence[Entry], task: int, by_steps: bool) -> "Scale":
+    def shared_by(entries: Sequence[Entry], task: int, by_steps: bool) -> Scale:
         """At least one of the entries must have finished the task."""
         stages = [stage for entry in entries for stage in entry.finished_stages(task).values()]
         means = [mean_interval(each).mean for s in stages for each in (s.fitness, s.samples["best_fitness"].values)]

@@ -1,7 +1,7 @@
 """A world that keeps state in Python, draws its own random numbers or reads the clock is more than its table."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,10 +17,8 @@ from neuroevo.engine.hidden.recording import may_record
 from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
 from neuroevo.tabulation.noise_cells import NotTabularError
 
-Found = TypeVar("Found")
 
-
-def explored_purely(world: World, explore: Callable[[], Found]) -> Found:
+def explored_purely[Found](world: World, explore: Callable[[], Found]) -> Found:
     """What `explore` finds, a tree of arrays, if it follows from the arguments of `reset` and `step` alone."""
     reach = Reach({"world": world}, {"reset", "step"})
     if not reach.code:
@@ -37,7 +35,7 @@ def explored_purely(world: World, explore: Callable[[], Found]) -> Found:
             # Only a cache outlasts `reset`, is full after one exploration, and changes nothing that is found.
             first_state(world)
             is_cache = not Snapshot(reach).changes_since(after, that_are_read=True)
-            is_cache = is_cache and all(map(np.array_equal, tree_leaves(found), tree_leaves(explore())))
+            is_cache = is_cache and all(map(np.array_equal, tree_leaves(found), tree_leaves(explore()), strict=False))
             if not is_cache or Snapshot(reach).changes_since(after, that_are_read=True):
                 raise NotTabularError(f"its code {keeps(reach, kept[0])}")
     return found

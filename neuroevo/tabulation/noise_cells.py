@@ -40,7 +40,7 @@ class Boxes(NamedTuple):
     low: np.ndarray  # int64 (boxes, size): the first level of each number
     high: np.ndarray  # the last
 
-    def take(self, which: np.ndarray) -> "Boxes":
+    def take(self, which: np.ndarray) -> Boxes:
         return Boxes(*(array[which] for array in self))
 
 

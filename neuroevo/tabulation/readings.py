@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 
-def _binary(operation: Callable[[Any, Any], Tensor], *, reflected: bool = False) -> Callable[["Reading", Any], Any]:
-    def method(self: "Reading", other: Any) -> Any:
+def _binary(operation: Callable[[Any, Any], Tensor], *, reflected: bool = False) -> Callable[[Reading, Any], Any]:
+    def method(self: Reading, other: Any) -> Any:
         operand = other.value if isinstance(other, Reading) else other
         result = operation(operand, self.value) if reflected else operation(self.value, operand)
         if isinstance(other, Tensor):
@@ -44,10 +44,10 @@ class Reading:
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
         return self // other, self % other  # type: ignore[operator]
 
-    def __neg__(self) -> "Reading":
+    def __neg__(self) -> Reading:
         return Reading(-self.value)
 
-    def __abs__(self) -> "Reading":
+    def __abs__(self) -> Reading:
         return Reading(self.value.abs())
 
     def __bool__(self) -> bool:

@@ -79,7 +79,7 @@ def _numbers(name: str, given: Any) -> np.ndarray:
         raise SettingError(f"world.{name} must hold only numbers, in rows of equal length") from error
 
 
-def _matrices(name: str, given: Any) -> "list[csr_array] | None":
+def _matrices(name: str, given: Any) -> list[csr_array] | None:
     """A matrix for each action, or None if `given` is no sequence of matrices."""
     from scipy import sparse
 
@@ -91,7 +91,7 @@ def _matrices(name: str, given: Any) -> "list[csr_array] | None":
     return [sparse.csr_array(each, dtype=np.float64, copy=True) for each in matrices]
 
 
-def _transitions(given: Any) -> "list[csr_array]":
+def _transitions(given: Any) -> list[csr_array]:
     matrices = _matrices("P", given)
     if matrices is None:
         raise SettingError("world.P must be (actions, states, states): a square matrix of chances for each action")
@@ -111,7 +111,7 @@ def _transitions(given: Any) -> "list[csr_array]":
     return matrices
 
 
-def _outcomes(transitions: "list[csr_array]", given_rewards: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _outcomes(transitions: list[csr_array], given_rewards: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The successors, chances and rewards, each (states, actions, outcomes). Padding repeats the last outcome."""
     states, most = transitions[0].shape[0], max(int(np.diff(matrix.indptr).max()) for matrix in transitions)
     shape = states, len(transitions), most

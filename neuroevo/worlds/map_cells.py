@@ -86,7 +86,7 @@ def _stacked(rows: Sequence[Row], left: int, right: int) -> np.ndarray:
 def _sticks_out(rows: Sequence[Row], right: int) -> bool:
     """Whether most rows end in a straight wall, and another goes on beyond it."""
     ends = [len(row.cells) for row in rows if row.cells[-1] == WALL and len(row.cells) < right]
-    return 2 * np.bincount(ends, minlength=1).max() > len(rows)
+    return 2 * int(np.bincount(ends, minlength=1).max()) > len(rows)
 
 
 def _check_margins(rows: Sequence[Row], cells: np.ndarray, left: int, right: int) -> None:

@@ -28,7 +28,7 @@ class Line(NamedTuple):
     whole: str
     indent: int = 0  # the characters before `text`
 
-    def trimmed(self) -> "Line":
+    def trimmed(self) -> Line:
         return Line(self.number, self.text, self.text)
 
 

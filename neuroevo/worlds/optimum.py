@@ -26,7 +26,7 @@ class Decision(NamedTuple):
     policy: np.ndarray  # int64 (states,): the best action; of equals, the one that ends the episode soonest
 
     @staticmethod
-    def empty(states: int, actions: int) -> "Decision":
+    def empty(states: int, actions: int) -> Decision:
         return Decision(np.empty((states, actions), np.float32), np.zeros(states, np.int64))
 
 

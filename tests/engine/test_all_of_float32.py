@@ -131,7 +131,7 @@ def on_each_row(source, inputs, forms, rows):
         try:
             results.append(evaluate(source, {name: values[row] for name, values in inputs.items()}))
             raised.append(False)
-        except (IndexError, RuntimeError):
+        except IndexError, RuntimeError:
             results.append(forms)
             raised.append(True)
     return [torch.stack(column).reshape(len(rows), -1) for column in zip(*results, strict=True)], torch.tensor(raised)

@@ -158,3 +158,19 @@ def test_a_dataclass_as_the_state_is_refused_with_a_remedy(method):
 
     with pytest.raises(SettingError, match=r"dataclass Box.*NamedTuple"):
         neuroevo.evolve(world=Boxed, method=method)
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports(tmp_path):
+    class Typed(Plain):
+        def forward(self, observation: Unimported) -> Unimported:  # noqa: F821
+            return super().forward(observation)
+
+    class TypedToll(GymToll):
+        def reset(self, *, seed: Unimported = None, options=None):  # noqa: F821
+            return super().reset(seed=seed)
+
+    def world(toll: Unimported = 1):  # noqa: F821
+        return TypedToll()
+
+    results = neuroevo.evolve(world=world, net=Typed(), case=[{"toll": 2}], output=tmp_path, **SMALL)
+    assert results.record.finished

@@ -287,7 +287,6 @@ def test_another_release_or_machine_tells_edits_from_comments(world, tool, writt
     assert changed(written, {"world": own(world)}, MORE, between=upgrade)
 
 
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="each Python has its own bytecode")
 def test_stored_hashes_keep_their_meaning(written):
     reach = Reach({"world": written().Branching()}, {"reset", "step"})
     assert (SCHEME, source_hash(reach, exact=True)) == (2, "06461fe327ac26e4adbdbe6e13edfb2b")

@@ -26,7 +26,7 @@ def store(folder, record=None, **settings):
     record = record or played(**{"runs": 8, "threads": 1} | settings)
     folder.mkdir(parents=True)
     storage.save_settings(folder, record.settings)
-    storage.save_results(folder, record)
+    storage.save_results(folder, record, {})
     return record
 
 

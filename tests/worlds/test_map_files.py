@@ -35,7 +35,7 @@ def trimmed(text):
 
 
 def same(world, other):
-    return all(map(np.array_equal, world.table, other.table))
+    return all(map(np.array_equal, world.table, other.table, strict=False))
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", ""])

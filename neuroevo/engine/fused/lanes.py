@@ -45,7 +45,7 @@ class Lanes:
         self.float_type, self.int_type, self.bit_type = (ir.VectorType(kind, width) for kind in kinds)
 
     @functools.cached_property
-    def wide(self) -> "Lanes":
+    def wide(self) -> Lanes:
         """The same arithmetic in float64, for values between `widen` and `narrow`."""
         return Lanes(self.builder, self.width, [], avx512=self.avx512, bits=64)
 

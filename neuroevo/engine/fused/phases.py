@@ -42,7 +42,7 @@ def trace_agent(agent: Agent, codec: Quantised | Real) -> tuple[Program, Slots]:
 
 
 def is_same_program(one: Program, other: Program) -> bool:
-    same_tables = all(map(np.array_equal, one.tables, other.tables))
+    same_tables = all(map(np.array_equal, one.tables, other.tables, strict=False))
     return one.functions == other.functions and one.constants == other.constants and same_tables
 
 

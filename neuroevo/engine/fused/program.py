@@ -148,7 +148,7 @@ class Program:
             if len(ids[part]) > UNROLLED_ELEMENTS:
                 self._loop(ids[part].shape, ("copy",), (ids[part],), slots[part], None)
             else:
-                self._instructions += map(Store, slots[part].tolist(), ids[part].tolist())
+                self._instructions += map(Store, slots[part].tolist(), ids[part].tolist(), strict=True)
 
     @staticmethod
     def stretches(ids: Ids) -> list[slice]:

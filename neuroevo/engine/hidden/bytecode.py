@@ -14,7 +14,7 @@ CHANGING_METHODS = {"append", "appendleft", "add", "clear", "extend", "insert", 
 TAKING_METHODS = {"pop", "popleft", "popitem", "setdefault", "add_", "sub_", "mul_", "copy_", "fill_", "zero_"}
 """These change their object too, but also give its contents."""
 
-_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"}
+_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_SUPER_ATTR", "IMPORT_FROM"}
 _STORES = {"STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "DELETE_ATTR"}
 ITEM_STORES = {"STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR"}
 
@@ -85,20 +85,20 @@ def _fresh_loads(code: CodeType, instructions: list[dis.Instruction]) -> set[int
         if is_variable and _variables(before.argval)[-1] == this and not each.is_jump_target:
             if each.opname == "STORE_ATTR" and furthest_jump < each.offset:
                 assigned.add(each.argval)
-            elif each.opname in ("LOAD_ATTR", "LOAD_METHOD") and each.argval in assigned:
+            elif each.opname == "LOAD_ATTR" and each.argval in assigned:
                 fresh.add(each.offset)
     return fresh
 
 
 def _variables(argument: str | tuple[str, ...]) -> tuple[str, ...]:
-    """Since Python 3.13 one instruction may name two."""
+    """One instruction may name two."""
     return argument if isinstance(argument, tuple) else (argument,)
 
 
 def _changed_by(instruction: dis.Instruction, loads: list[dis.Instruction]) -> dis.Instruction | None:
     """The load of what the instruction changes: `x` in `x += 1`, `a.x[i] = 1` or `x.append(1)`."""
     span = _span(instruction)
-    is_call = instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
+    is_call = instruction.opname == "LOAD_ATTR"
     if instruction.opname in ITEM_STORES or (is_call and instruction.argval in CHANGING_METHODS | TAKING_METHODS):
         return next((load for load in reversed(loads) if _span(load)[:2] == span[:2] and span[1] is not None), None)
     if instruction.opname in _STORES:

@@ -7,6 +7,7 @@ import linecache
 import marshal
 import sys
 import sysconfig
+from annotationlib import Format, get_annotations
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import CellType, CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
@@ -256,7 +257,8 @@ def _known_to(kind: type) -> set[str]:
     members = [member.fget if isinstance(member, property) else member for member in vars(kind).values()]
     functions = filter(inspect.isfunction, map(inspect.unwrap, filter(inspect.isfunction, members)))
     codes = [code for function in functions for code in nested_code(function.__code__)]
-    return {*vars(kind), *inspect.get_annotations(kind), *(name for code in codes for name in code.co_names)}
+    declared = get_annotations(kind, format=Format.FORWARDREF)
+    return {*vars(kind), *declared, *(name for code in codes for name in code.co_names)}
 
 
 def _defaults(function: FunctionType) -> dict[str, Any]:

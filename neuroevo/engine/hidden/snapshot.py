@@ -20,7 +20,7 @@ def _generators(places: list[Place]) -> dict[Generator, Place]:
 
 
 class Snapshot:
-    def __init__(self, reach: Reach, large_as_in: "Snapshot | None" = None) -> None:
+    def __init__(self, reach: Reach, large_as_in: Snapshot | None = None) -> None:
         """Large plain data that the code does not assign to is taken from `large_as_in`, and not read again."""
         self.reach, places = reach, reach.walk()
         self.generators = _generators(places)
@@ -35,7 +35,7 @@ class Snapshot:
         large = [place for place in self._places.values() if self.reach.is_large(place.value)]
         return {place.path: self._states[place.path] for place in large if not self.reach.is_changed(place.name)}
 
-    def draw_since(self, earlier: "Snapshot") -> str | None:
+    def draw_since(self, earlier: Snapshot) -> str | None:
         """The line that has drawn a random number, if one has."""
         for generator, state in self._draws.items():
             if earlier._draws.get(generator, state) != state:
@@ -43,13 +43,13 @@ class Snapshot:
                 return self.reach.line_of(place.name) if place else self.reach.line_of(*TORCH_DRAWS, "rvs")
         return None
 
-    def changes_since(self, earlier: "Snapshot", *, that_are_read: bool = False) -> list[Place]:
+    def changes_since(self, earlier: Snapshot, *, that_are_read: bool = False) -> list[Place]:
         """The places whose value is new, gone or different. Generators that have merely been drawn from are not."""
         places = earlier._places | self._places
         changed = [place for path, place in places.items() if self._states.get(path) != earlier._states.get(path)]
         return [place for place in changed if not (that_are_read and self.reach.cannot_leak(place))]
 
-    def has_replaced(self, place: Place, earlier: "Snapshot") -> bool:
+    def has_replaced(self, place: Place, earlier: Snapshot) -> bool:
         """Whether one tensor has taken the place of another."""
         old, new = (getattr(each._places.get(place.path), "value", None) for each in (earlier, self))
         return isinstance(old, torch.Tensor) and isinstance(new, torch.Tensor) and old is not new

@@ -57,7 +57,7 @@ class _Following(TorchFunctionMode):
         self.stale: str | None = None
         self.branches = False
 
-    def through(self, act: Callable[[Weights], Any]) -> "_Following":
+    def through(self, act: Callable[[Weights], Any]) -> _Following:
         with self:
             act(self.weights)
         return self

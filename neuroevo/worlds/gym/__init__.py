@@ -61,7 +61,7 @@ def is_environment(given: object) -> bool:
     return not isinstance(given, type | World) and any(hasattr(given, name) for name in ("unwrapped", "action_space"))
 
 
-def environment_world(environment: "Env", maker: "Callable[[], Env] | None" = None) -> World:
+def environment_world(environment: Env, maker: Callable[[], Env] | None = None) -> World:
     """The world of the user's own environment, or of one that `maker` has just made and that this closes."""
     from neuroevo.worlds.gym.adapting import world_of
     from neuroevo.worlds.gym.recipes import copying, repeating

@@ -1,6 +1,5 @@
 """Short walks that show, before any work, whether an environment keeps to Gymnasium's interface and to its seed."""
 
-import inspect
 import pickle
 import random
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ import numpy as np
 from gymnasium import Env
 
 from neuroevo.core.errors import SettingError, say_once
+from neuroevo.core.signatures import signature
 from neuroevo.core.streams import seeded_globals
 from neuroevo.worlds.gym.layers import global_generators, held_by, layers
 from neuroevo.worlds.gym.spaces import Interface, one_by_one
@@ -22,7 +22,7 @@ def check_interface(environment: Env, interface: Interface) -> None:
     """Refuses the `reset` and `step` of the old Gym."""
     try:
         _check_layer(environment, _actions(interface)[0], is_wrapped=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         # A wrapper trips over an old layer inside it, so find the innermost that is at fault.
         for layer in reversed(layers(environment)[1:]):
             _check_layer(layer, layer.action_space.sample(), is_wrapped=True)
@@ -32,7 +32,7 @@ def check_interface(environment: Env, interface: Interface) -> None:
 def _check_layer(layer: Env, action: object, *, is_wrapped: bool) -> None:
     name, keywords = type(layer).__name__, {"seed": 0, "options": None} if is_wrapped else {"seed": 0}
     try:
-        inspect.signature(layer.reset).bind(**keywords)
+        signature(layer.reset).bind(**keywords)
     except TypeError:
         raise SettingError(
             f"{name}.reset must take a seed and options; write reset(self, *, seed=None, options=None), "
@@ -58,7 +58,7 @@ def checked_step(name: str, result: Any) -> tuple[Any, float, bool, bool]:
     try:
         reward, terminated, truncated = (np.asarray(each).item() for each in result[1:4])
         return result[0], float(reward), bool(terminated), bool(truncated)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SettingError(
             f"{name}.step must return one number each as reward, terminated and truncated; got {result[1:4]!r:.100}"
         ) from None

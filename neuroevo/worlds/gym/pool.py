@@ -3,14 +3,11 @@
 import weakref
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 
 class Closable(Protocol):
     def close(self) -> None: ...
-
-
-Environment = TypeVar("Environment", bound=Closable)
 
 
 class Pool:
@@ -20,7 +17,7 @@ class Pool:
         self._open: dict[Hashable, Closable] = {}
         weakref.finalize(self, _close_all, self._open)
 
-    def get(self, place: Hashable, make: Callable[[], Environment]) -> Environment:
+    def get[Environment: Closable](self, place: Hashable, make: Callable[[], Environment]) -> Environment:
         """The environment in this place, which is made on first use."""
         if place not in self._open:
             self._open[place] = make()

@@ -45,7 +45,7 @@ def picture_of(viewer: Env) -> np.ndarray | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             picture = viewer.render()
-    except (gymnasium.error.Error, TypeError, ImportError, NotImplementedError):
+    except gymnasium.error.Error, TypeError, ImportError, NotImplementedError:
         return None
     return np.array(picture) if isinstance(picture, np.ndarray) else None
 

@@ -66,7 +66,7 @@ def published(environment: Env) -> Transitions:
     states, actions = range(core.observation_space.n), range(core.action_space.n)
     try:
         return [[_transitions(core.P[state][action]) for action in actions] for state in states]
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise NoTableError("it does not list (chance, state, reward, terminated) for each state and action") from None
 
 

@@ -41,8 +41,8 @@ class GymWorld(World):
 
     def __init__(
         self,
-        recipe: "Recipe",
-        interface: "Interface",
+        recipe: Recipe,
+        interface: Interface,
         step_limit: int,
         threshold: float | None,
         has_vector_form: bool,
@@ -85,7 +85,7 @@ class GymTable(TabularWorld):
 
     def __init__(
         self,
-        recipe: "Recipe",
+        recipe: Recipe,
         table: Table,
         layout: Layout | None,
         step_limit: int,
@@ -113,7 +113,7 @@ class GymTable(TabularWorld):
         return _exams(self, self.threshold, (SHORT_EXAM, FULL_EXAM))
 
     @functools.cached_property
-    def without_exams(self) -> "GymTable":
+    def without_exams(self) -> GymTable:
         """For tabular methods, which sit none. One lucky episode says nothing of a mean, so they have no `solved`."""
         world = copy.copy(self)
         if self.exams():
