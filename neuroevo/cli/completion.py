@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, suppress
 from pathlib import Path
 
-from hydra._internal.utils import get_args_parser
 from hydra.plugins.completion_plugin import DefaultCompletionPlugin
 
 from neuroevo.cli import own_code
-from neuroevo.cli.composing import started_hydra
+from neuroevo.cli.composing import flag_parser, started_hydra
 from neuroevo.cli.help import COMMANDS
 from neuroevo.core.errors import SettingError
 
@@ -49,7 +48,7 @@ def _matches(command: str | None, line: str) -> list[str]:
 
 def _settings_matching(words: Sequence[str], last: str) -> list[str]:
     config_dir, rest = own_code.split_config_dir(words)
-    flags = get_args_parser().parse_intermixed_args(rest)
+    flags = flag_parser().parse_intermixed_args(rest)
     line = " ".join([*["-m"] * flags.multirun, *flags.overrides, last])
     with started_hydra(config_dir) as hydra:
         matches = DefaultCompletionPlugin(hydra.config_loader)._query(flags.config_name or "config", line)

@@ -1,15 +1,17 @@
 """Hydra's configs: composing one, and reading it as the job that it describes would."""
 
+import argparse
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
+from unittest import mock
 
 from hydra import version
 from hydra._internal.config_loader_impl import get_overrides_dirname
 from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
+from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
@@ -91,3 +93,9 @@ def user_wrote(config: DictConfig, pattern: re.Pattern[str]) -> bool:
     files = (path for folder in folders for depth in _GROUP_DEPTHS for path in folder.glob(depth) if path.is_file())
     written = (path for path in files if path.name != SWEEP_CONFIG and path.parent.name != ".hydra")
     return any(pattern.search(path.read_text("utf-8", "replace")) for path in written)
+
+
+def flag_parser() -> argparse.ArgumentParser:
+    """Hydra's own. One of its help texts is built lazily, which argparse's check of them does not allow."""
+    with mock.patch.object(argparse.ArgumentParser, "_check_help"):
+        return get_args_parser()
