@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, suppress
 from pathlib import Path
 
+from hydra._internal.utils import get_args_parser
 from hydra.plugins.completion_plugin import DefaultCompletionPlugin
 
 from neuroevo.cli import own_code
-from neuroevo.cli.composing import flag_parser, started_hydra
+from neuroevo.cli.composing import started_hydra, unchecked_help
 from neuroevo.cli.help import COMMANDS
 from neuroevo.core.errors import SettingError
 
@@ -41,14 +42,18 @@ def _matches(command: str | None, line: str) -> list[str]:
         return [] if words else [name for name in COMMANDS if name.startswith(last)]
     if command == "evolve" and not last.startswith("-"):
         # A line that is half written may not parse. The shell then completes file names, as for the other commands.
-        with suppress(SettingError, argparse.ArgumentError, SystemExit), redirect_stderr(io.StringIO()):
+        with (
+            suppress(SettingError, argparse.ArgumentError, SystemExit),
+            redirect_stderr(io.StringIO()),
+            unchecked_help(),
+        ):
             return _settings_matching(words, last)
     return []
 
 
 def _settings_matching(words: Sequence[str], last: str) -> list[str]:
     config_dir, rest = own_code.split_config_dir(words)
-    flags = flag_parser().parse_intermixed_args(rest)
+    flags = get_args_parser().parse_intermixed_args(rest)
     line = " ".join([*["-m"] * flags.multirun, *flags.overrides, last])
     with started_hydra(config_dir) as hydra:
         matches = DefaultCompletionPlugin(hydra.config_loader)._query(flags.config_name or "config", line)

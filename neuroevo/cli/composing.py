@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import cast
 from unittest import mock
@@ -11,7 +11,7 @@ from unittest import mock
 from hydra import version
 from hydra._internal.config_loader_impl import get_overrides_dirname
 from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path, get_args_parser
+from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
@@ -95,7 +95,6 @@ def user_wrote(config: DictConfig, pattern: re.Pattern[str]) -> bool:
     return any(pattern.search(path.read_text("utf-8", "replace")) for path in written)
 
 
-def flag_parser() -> argparse.ArgumentParser:
-    """Hydra's own. One of its help texts is built lazily, which argparse's check of them does not allow."""
-    with mock.patch.object(argparse.ArgumentParser, "_check_help"):
-        return get_args_parser()
+def unchecked_help() -> AbstractContextManager[object]:
+    """Within this Hydra can make its parser: argparse would refuse the one help text that it builds lazily."""
+    return mock.patch.object(argparse.ArgumentParser, "_check_help")

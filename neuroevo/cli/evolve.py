@@ -7,13 +7,14 @@ from pathlib import Path
 
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.hydra import Hydra
+from hydra._internal.utils import get_args_parser
 from hydra.core.utils import run_job
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
 from neuroevo.api.output import claim
 from neuroevo.cli import own_code
-from neuroevo.cli.composing import SWEEP_CONFIG, as_running, flag_parser, literal, started_hydra
+from neuroevo.cli.composing import SWEEP_CONFIG, as_running, literal, started_hydra, unchecked_help
 from neuroevo.cli.jobs import check_keys, job_of, play_showing_progress, resumable, show_results
 from neuroevo.cli.overrides import as_settings, parsed, tidied, with_own_groups
 from neuroevo.cli.sweeps import resume_sweep, sweep
@@ -25,7 +26,8 @@ from neuroevo.experiments.resuming import stored_job
 def run(arguments: Sequence[str]) -> int:
     """Returns the exit status."""
     config_dir, rest = own_code.split_config_dir(arguments)
-    parser = flag_parser()
+    with unchecked_help():
+        parser = get_args_parser()
     flags = parser.parse_intermixed_args(rest)
     _check_flags(flags)
     if _resumes(flags):

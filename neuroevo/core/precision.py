@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
-
 from neuroevo.core.errors import say_once
 
 
 @contextmanager
 def float32_by_default() -> Iterator[None]:
     """Also a decorator. Tensors that are made in float64 on purpose stay so."""
+    import torch  # which reports, that share a module with its callers, need not wait for
+
     before = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
     try:

@@ -18,6 +18,7 @@ from neuroevo.core.signatures import signature
 from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
+from neuroevo.engine.hidden.recording import may_record
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import build_world, build_worlds, check_defaults, world_factory
 from neuroevo.experiments.cases import Case
@@ -67,6 +68,7 @@ class Job:
         self._made_in = Path.cwd()  # where relative paths start, though the process may move before it saves
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
+        self._fitness_records = self.fitness is not None and may_record(self.fitness)
         chosen, (factory, self._world_spec) = Case.of(case), world_factory(world)
         self.world_factory = factory
         self._world_settings = specs.describe(_settings_of(factory))
@@ -193,7 +195,16 @@ class Job:
         world, agent = self.worlds[index], self.agent(index) if self.controller is not None else None
         fitness = world.translated(self.fitness) if self.fitness and isinstance(world, TabulatedWorld) else self.fitness
         length, model = self.lengths[index], self.models[index]
-        return Task(world, length, fitness or world.fitness, self.codec, model, agent, start=self.first_weights)
+        return Task(
+            world,
+            length,
+            fitness or world.fitness,
+            self.codec,
+            model,
+            agent,
+            start=self.first_weights,
+            fitness_records=self._fitness_records,
+        )
 
     def task(self, index: int) -> Task:
         world, task = self.worlds[index], self.outline(index)

@@ -38,19 +38,21 @@ def _probe(job: Job, index: int) -> Probe:
     agent = probed_agent(job, index)
     if not all(map(is_global, agent.hidden.generators)):  # whose state no folder holds
         return []
-    generator, found = np.random.default_rng(0), []
+    may_record = own_agent(job, index).records_outcomes
+    generator, found = np.random.default_rng(0), Probe()
     with seeded_globals(0):
         for key in range(EPISODES):
             weights = torch.from_numpy(generator.uniform(-1, 1, agent.genes) / agent.genes**0.25).float()
             noise = torch.from_numpy(generator.uniform(0.01, 0.99, world.reset_noise)).float()
             moments = list(itertools.islice(agent.episode(weights, noise, key), STEPS + 1))
-            found += [sum(float(x.sum()) for x in tree_leaves(moments[-1].state)), *_verdicts(agent, moments[-1])]
+            found.append(sum(float(x.sum()) for x in tree_leaves(moments[-1].state)))
+            found += _verdicts(agent, moments[-1], may_record)
     return [None if number is None else float(np.nan_to_num(number)) for number in found]
 
 
-def _verdicts(agent: Agent, moment: Moment) -> Probe:
+def _verdicts(agent: Agent, moment: Moment, may_record: bool) -> Probe:
     """Code that may record its outcomes is not asked about an episode that was cut short."""
-    if agent.records_outcomes and not moment.terminated and moment.steps < agent.world.step_limit:
+    if may_record and not moment.terminated and moment.steps < agent.world.step_limit:
         return [None, float(moment.total_reward), float(moment.steps), None]
     return list(agent.judge(moment).tolist())
 

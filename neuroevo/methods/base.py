@@ -40,6 +40,7 @@ class Task:
     engine: Engine | None = None
     exams: Sequence[tuple[Exam, Engine]] = ()
     start: np.ndarray | None = None  # float32 (genes,): the weights that a fresh search begins at, if not at random
+    fitness_records: bool = False  # whether the user's fitness may keep outcomes, so that it must get them one by one
 
     def equipped(self, engine: Engine, exams: Sequence[tuple[Exam, Engine]]) -> Task:
         return dataclasses.replace(self, engine=engine, exams=exams)

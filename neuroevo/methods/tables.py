@@ -39,7 +39,9 @@ class Outcomes(NamedTuple):
         shape = self.steps.shape
         outcome = Outcome(*(torch.from_numpy(array.ravel()) for array in self))
         written_for_one = task.fitness != task.world.fitness and self.steps.size
-        each_fitness = OverRows(lambda one: one_number(task.fitness(one), "the fitness"))
+        each_fitness = OverRows(
+            lambda one: one_number(task.fitness(one), "the fitness"), batched=not task.fitness_records
+        )
         fitness = each_fitness(tree_map(torch.clone, outcome)) if written_for_one else task.world.fitness(outcome)
         solved = task.world.solved(outcome)
         flags = np.zeros(shape, np.bool_) if solved is None else solved.numpy().reshape(shape)

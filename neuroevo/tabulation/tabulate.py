@@ -4,6 +4,7 @@ The table is over the world's state, not its observation. On a partially observe
 method therefore sees what is hidden from a network, and the optimum is that of an agent who sees it too.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
 from neuroevo.engine.agent import first_state, one_number
+from neuroevo.engine.hidden.recording import may_record
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
 from neuroevo.tabulation.hidden_state import explored_purely
@@ -46,6 +48,7 @@ class TabulatedWorld(TabularWorld):
 
     def translated(self, judge: Callable[[Outcome], Any], dtype: torch.dtype = torch.float32) -> Callable[..., Tensor]:
         """A function of one outcome of `original`, as a function of one outcome of this world or a batch of them."""
+        records = functools.cache(lambda: may_record(judge))
 
         def of_one(outcome: Outcome) -> Tensor:
             verdict = judge(outcome._replace(state=self.original_state(outcome.state)))
@@ -58,7 +61,7 @@ class TabulatedWorld(TabularWorld):
                 return of_one(outcome)
             if not shape.numel():
                 return torch.zeros(shape, dtype=dtype)
-            return OverRows(of_one)(tree_map(torch.flatten, outcome)).reshape(shape)
+            return OverRows(of_one, batched=not records())(tree_map(torch.flatten, outcome)).reshape(shape)
 
         return of_any
 

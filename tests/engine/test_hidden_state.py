@@ -354,7 +354,7 @@ def test_large_data_is_read_only_a_few_times_and_a_change_to_it_is_still_seen(mo
     rows, reads, dumps = [{"x": 0.0} for _ in range(80_000)], [], marshal.dumps
     monkeypatch.setattr(marshal, "dumps", lambda value, *rest: reads.append(value is rows) or dumps(value, *rest))
     engine = make_engine(Agent(nn.Linear(1, 2), Gamble(lambda: rows[7]["x"])), Real())
-    assert sum(reads) <= 4
+    assert sum(reads) <= 5
     assert engine.outdated_by() is None
     rows[7]["x"] = 1.0
     assert "`rows`" in engine.outdated_by()

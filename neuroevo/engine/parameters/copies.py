@@ -2,8 +2,10 @@
 
 import copy
 from collections.abc import Iterator
+from contextlib import contextmanager
 from types import CellType, FunctionType
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -28,7 +30,7 @@ def copied(module: nn.Module, device: torch.device | str = "cpu") -> nn.Module:
     }
     closures = {id(each): each for each in _closures(reach)}
     memo |= {key: _with_own_cells(function) for key, function in closures.items()}
-    with torch.no_grad(), tensors:
+    with torch.no_grad(), tensors, _functions_from_the_memo():
         twin = copy.deepcopy(module, memo)
     for key in closures:
         _rebind(memo[key], memo, tensors)
@@ -36,6 +38,16 @@ def copied(module: nn.Module, device: torch.device | str = "cpu") -> nn.Module:
         parameter.requires_grad_(original.requires_grad)  # a scripted module copies itself, and forgets this
     _check_parted(module, twin)
     return twin.to(device, torch.get_default_dtype())
+
+
+@contextmanager
+def _functions_from_the_memo() -> Iterator[None]:
+    """`deepcopy` otherwise returns a function itself, without a look at the memo."""
+    with (
+        mock.patch.object(copy, "_atomic_types", vars(copy)["_atomic_types"] - {FunctionType}),
+        mock.patch.dict(vars(copy)["_deepcopy_dispatch"], {FunctionType: lambda function, memo: function}),
+    ):
+        yield
 
 
 class _CopyingTensors(TorchFunctionMode):
