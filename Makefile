@@ -25,10 +25,10 @@ lint: .venv/.lint
 benchmark: .venv/.benchmark .venv-jax/.ready
 	$(BIN)/python benchmarks/run.py $(PARTS)
 
-# The JAX baselines get an environment of their own, since they pin other versions of shared packages.
+# The JAX baselines get an environment of their own. gymnax holds JAX below 0.12.
 .venv-jax/.ready:
 	$(PYTHON) -m venv .venv-jax
-	.venv-jax/bin/pip install --quiet --disable-pip-version-check jax==0.12.2 evosax==0.3.2 gymnax==1.1.0
+	.venv-jax/bin/pip install --quiet --disable-pip-version-check jax==0.11.2 evosax==0.3.2 gymnax==1.1.0
 	@touch $@
 
 $(BIN)/pip:
