@@ -13,6 +13,7 @@ runs: null
 seed: 0
 generations: null  # for each task
 episodes: null  # for each task, of a method that learns alone
+conditions: both  # or only continual, or only scratch
 fitness: null  # your own function of an outcome: fitness._target_=my_module.my_fitness
 engine: auto  # auto, fused or torch
 device: cpu  # cpu or cuda

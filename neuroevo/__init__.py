@@ -4,27 +4,32 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from neuroevo.api.evaluating import evaluate
     from neuroevo.api.evolving import evolve, load, resume
     from neuroevo.api.results import Results
     from neuroevo.api.search import Search
     from neuroevo.core.errors import NeuroevoError, SettingError
     from neuroevo.core.world import Continuous, Discrete, Exam, Outcome, World
+    from neuroevo.optimisers.own import Optimiser, Scores
 
 __all__ = [
     "Continuous",
     "Discrete",
     "Exam",
     "NeuroevoError",
+    "Optimiser",
     "Outcome",
     "Results",
+    "Scores",
     "Search",
     "SettingError",
     "World",
+    "evaluate",
     "evolve",
     "load",
     "resume",
 ]
-_HOMES = ("core.errors", "core.world", "api.search", "api.results", "api.evolving")
+_HOMES = ("core.errors", "core.world", "optimisers.own", "api.search", "api.results", "api.evolving", "api.evaluating")
 
 
 def __getattr__(name: str) -> Any:

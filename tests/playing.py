@@ -12,3 +12,9 @@ def played(**settings):
 
 def measured(record, condition="scratch", task=-1):
     return measures(record, record.stage(task, condition))
+
+
+def lasting(method, length, world="corridor"):
+    """The setting that gives a task of this method so many iterations."""
+    unit = Job(method=method, world=world).method.unit
+    return {} if unit == "plans" else {unit: length}

@@ -1,6 +1,8 @@
 # EvoTorch's CoSyNE: a GA that also shuffles each weight among the genomes
 defaults: [_searcher, _self_]
-_target_: neuroevo.evolution.cosyne.CoSyNE
+name: cosyne
+_target_: neuroevo.optimisers.evotorch.cosyne.CoSyNE
+evaluator: episodes
 population: null  # (100) a generation after the first scores half as many again
 tournament_size: null  # (4)
 mutation: null  # (0.3) the chance for each weight of a child

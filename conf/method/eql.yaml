@@ -1,6 +1,7 @@
 # Evolutionary Q-learning: the table learns along the best of many paths (Beigi et al., Figure 4)
 defaults: [_learning_rule, _archive, _self_]
-_target_: neuroevo.hybrids.eql.EQL
+name: eql
+_target_: neuroevo.learning.eql.method.EQL
 population: null  # (100) paths a generation
 crossover: null  # (0.8) the chance for each pair
 selection: null  # (truncation) to the best half, or tournament

@@ -1,6 +1,8 @@
 # EvoTorch's PGPE: follows a gradient estimated from mirrored samples
 defaults: [_strategy, _self_]
-_target_: neuroevo.evolution.strategies.PGPE
+name: pgpe
+_target_: neuroevo.optimisers.evotorch.strategies.PGPE
+evaluator: episodes
 population: null  # (100) must be even
 min_step_size: null  # (0) a floor for each standard deviation
 centre_rate: null  # (step_size * sqrt(weights) / 30) the length of ClipUp's step

@@ -1,4 +1,6 @@
 # EvoTorch's exponential natural evolution strategy, with a full covariance matrix
 defaults: [_strategy, _self_]
-_target_: neuroevo.evolution.strategies.XNES
+name: xnes
+_target_: neuroevo.optimisers.evotorch.strategies.XNES
+evaluator: episodes
 population: null  # (4 + 3 ln weights)

@@ -19,6 +19,7 @@ from neuroevo.experiments.protocol import play_through
 from neuroevo.experiments.record import Progress
 from neuroevo.experiments.resuming import changes_in_code, job_arguments, stored_job
 from neuroevo.experiments.seeding import first_progress
+from neuroevo.experiments.watching import OnGeneration
 
 Folder = str | os.PathLike[str]
 
@@ -36,12 +37,14 @@ def evolve(
     seed: int = 0,
     generations: int | None = None,
     episodes: int | None = None,
+    conditions: str = "both",
     engine: str = "auto",
     device: str = "cpu",
     threads: int | None = None,
     start_from: Folder | None = None,
     output: Folder | None = None,
     progress: bool = False,
+    on_generation: OnGeneration | None = None,
 ) -> Results:
     """Plays each task from scratch and continually. The settings are those of the command; None follows the world.
 
@@ -51,6 +54,9 @@ def evolve(
 
     The search starts at the weights of a module that is passed as `net`, and at random ones for a class or function.
     `start_from` takes a file of weights, or the folder of a finished job. Frozen parameters are never evolved.
+
+    `on_generation(info)` is called after each generation of all runs, with a `GenerationInfo`. It may return a dict of
+    (runs,) metrics to record, or call `info.stop()`.
     """
     job = Job(
         world=world,
@@ -63,12 +69,14 @@ def evolve(
         seed=seed,
         generations=generations,
         episodes=episodes,
+        conditions=conditions,
         engine=engine,
         device=device,
         threads=threads,
         start_from=start_from,
     )
     job.check_machine()
+    job.watch(on_generation)
     state = first_progress(job)
     if output is not None:
         claim(Path(output), job.settings)
@@ -78,13 +86,22 @@ def evolve(
 
 
 @float32_by_default()
-def resume(folder: Folder, *, trust: Collection[str] = (), progress: bool = False, **changes: Any) -> Results:
+def resume(
+    folder: Folder,
+    *,
+    trust: Collection[str] = (),
+    progress: bool = False,
+    on_generation: OnGeneration | None = None,
+    **changes: Any,
+) -> Results:
     """Goes on with the job in `folder`. `changes` may add tasks to `case`, or lengthen a job of one task.
 
     Code outside neuroevo is imported only if `trust` names its module, or `changes` gives the object itself.
+    No folder stores `on_generation`, so pass it again.
     """
     job = stored_job(Path(folder), changes, trust)
     job.check_machine()
+    job.watch(on_generation)
     return _played_into(Path(folder), job, progress)
 
 

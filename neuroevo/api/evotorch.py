@@ -18,11 +18,11 @@ from neuroevo.engine.agent import Fitness
 from neuroevo.engine.base import Engine
 from neuroevo.engine.choice import make_engine
 from neuroevo.engine.noise import draw_episodes
-from neuroevo.evolution import quiet_evotorch as evotorch
-from neuroevo.evolution.searching import nan_last, usual_step_size
 from neuroevo.experiments.export import controller_with
 from neuroevo.experiments.job import Job
-from neuroevo.methods.population import ALL_NAN
+from neuroevo.optimisers.evotorch import quiet_evotorch as evotorch
+from neuroevo.optimisers.evotorch.searching import nan_last, usual_step_size
+from neuroevo.optimisers.interface import ALL_NAN, Space
 
 
 def as_problem(
@@ -60,7 +60,7 @@ class TaskProblem(evotorch.Problem):
         self._keys, self._batches = run_keys(job.seed, 1, task), 0
         bounds: Any = job.codec.low, job.codec.high
         if job.first_weights is not None:
-            step = usual_step_size(job.outline(task))
+            step = usual_step_size(Space(job.codec, self._agent.genes, job.first_weights))
             bounds = job.first_weights - step, job.first_weights + step
         super().__init__("max", solution_length=self._agent.genes, initial_bounds=bounds, seed=job.seed)
 
@@ -79,7 +79,7 @@ class TaskProblem(evotorch.Problem):
         job: Any = self._job
         self._engine = self._engine or make_engine(self._agent, job.codec, job.engine, job.device)
         starts = self._agent.world.reset_noise
-        draws = draw_episodes(self._keys, self._batches, Purpose.EPISODES, job.method.trials, starts)
+        draws = draw_episodes(self._keys, self._batches, Purpose.EPISODES, job.method.evaluator.trials, starts)
         self._batches += 1
         with thread_pool.allowing(job.threads):
             scores = self._engine.play(batch.access_values().numpy()[None], draws)
@@ -107,7 +107,7 @@ class GA(evotorch.SearchAlgorithm, evotorch.SinglePopulationAlgorithmMixin):
         self._low, self._high = _bounds(problem)
         self._search = Search(problem.solution_length, seed=seed, genome=genome, **operators)
         evotorch.SearchAlgorithm.__init__(self, problem)
-        self.population = evotorch.SolutionBatch(problem, self._search.breeding.population, empty=True)
+        self.population = evotorch.SolutionBatch(problem, len(self._search.ask()), empty=True)
         evotorch.SinglePopulationAlgorithmMixin.__init__(self)
 
     def _step(self) -> None:

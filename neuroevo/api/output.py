@@ -28,8 +28,8 @@ from neuroevo.experiments.resuming import ASIDE, progress_in, set_aside
 from neuroevo.experiments.seeding import keep_start
 from neuroevo.experiments.table_rows import row_states
 from neuroevo.experiments.trust import trust_needed
-from neuroevo.reporting.figures import save_learning_curves
-from neuroevo.reporting.tensorboard import Board
+from neuroevo.reporting.figures.curves import save_learning_curves
+from neuroevo.reporting.tensorboard.board import Board
 
 CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SHARE = 0.1

@@ -1,4 +1,4 @@
-"""The genetic algorithm alone, behind ask and tell."""
+"""An optimiser alone, behind ask and tell: the user is its evaluator."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,80 +8,92 @@ import torch
 from torch import Tensor
 
 from neuroevo.core.errors import NeuroevoError, SettingError
-from neuroevo.core.settings import filled, whole
+from neuroevo.core.presets import OF_METHODS, scoped
+from neuroevo.core.settings import idle_settings, whole
 from neuroevo.core.streams import run_keys
-from neuroevo.evolution.breeding import Breeding
-from neuroevo.evolution.mutation import random_genomes
-from neuroevo.experiments.job import genome_settings
-from neuroevo.experiments.specs import check_keywords
+from neuroevo.engine.base import Scores
+from neuroevo.experiments import catalog, storage
+from neuroevo.experiments.methods import Choice, asked_of_genome, genome_for
 from neuroevo.genomes.codecs import Real
 from neuroevo.genomes.weights import check_length
-from neuroevo.methods.population import ALL_NAN
+from neuroevo.optimisers.interface import ALL_NAN, Generation, Space
+
+OF_OPTIMISER = "optimiser/"
 
 
 class Search:
     """Maximises any fitness function over vectors of `genes` weights.
 
-    Populations are (population, genes), or (runs, population, genes) if `runs` is given. `operators` are the settings
-    of `method=ga`, such as `population` and `mutation`; `genome` holds the `genome` settings. The genome is
-    of bits, unless a `first_population` or a mutation of your own is given, which bits would round.
+    `method` is an optimiser, given as to `evolve`, and `settings` are its own, such as `population`. `genome` holds the
+    `genome` settings. The GA's genome is of bits, unless a `first_population` or a mutation of your own is given, which
+    bits would round. Populations are (population, genes), or (runs, population, genes) if `runs` is given.
     """
 
     def __init__(
         self,
         genes: int,
         *,
+        method: Any = "ga",
         runs: int | None = None,
         seed: int = 0,
         genome: str | Mapping[str, Any] | None = None,
         first_population: Tensor | np.ndarray | None = None,
-        **operators: Any,
+        **settings: Any,
     ) -> None:
-        check_keywords("method", Breeding, operators)
-        first = None if first_population is None else _numbers("first_population", first_population)
-        sizes = {} if first is None else {"population": np.atleast_2d(first).shape[-2]}
-        self.breeding = filled(Breeding(**operators), "method", sizes)
-        asked = genome_settings(genome)
-        implied = asked.implied_kind(self.breeding.mutation_kind, given_weights=first is not None)
-        self.codec = filled(asked, "genome", implied).codec()
-        self.breeding.check_operators(self.codec)
+        choice = Choice.of((dict(method) if isinstance(method, Mapping) else {"name": method}) | settings)
+        if not choice.evaluator or catalog.name_of("method", choice.algorithm) not in ("", choice.name):
+            raise SettingError(f"method={choice.name} needs a world; Search takes an optimiser, such as ga or cmaes")
+        first = None if first_population is None else np.atleast_2d(_numbers("first_population", first_population))
+        defaults = scoped(OF_METHODS, [choice.name]) | ({} if first is None else {"population": first.shape[-2]})
+        asked = asked_of_genome(genome)
+        coding = genome_for(asked, choice, defaults, given_weights=first is not None)
+        self.codec = coding.codec()
+        self._space = Space(self.codec, whole(1)("genes", genes))
+        self.optimiser = choice.optimiser(defaults, set(), {})[0].settled(self._space)
+        for chosen, part in ((choice.given, self.optimiser), (asked, coding)):
+            for name, remedy in idle_settings(part).items():
+                if chosen.get(name) is not None:
+                    raise SettingError(f"{name} would have no effect; it counts only with {remedy}")
         self._runs = () if runs is None else (whole(1)("runs", runs),)
         self._keys = run_keys(whole(0, 2**63 - 1)("seed", seed), runs or 1)
-        self._genomes = random_genomes(self.codec, self._keys, self.breeding.population, whole(1)("genes", genes))
+        self._state = self.optimiser.begin(self._space, self._keys, None)
         if first is not None:
-            self._genomes[...] = self._encoded(np.atleast_2d(first))
-        self._best = self._genomes[:, 0].copy()
+            self._start_with(first, choice.name)
+        self._best = np.zeros((len(self._keys), genes), self.codec.dtype)
         self._best_fitness = np.full(len(self._keys), np.nan, np.float32)
-        self.generation = 0
+        self._draw(0)
 
-    def _encoded(self, population: np.ndarray) -> np.ndarray:
-        check_length(population.shape[-1], self._genomes.shape[-1])
-        if population.shape[:-1] not in ((self.breeding.population,), (*self._runs, self.breeding.population)):
-            raise SettingError(
-                f"first_population has shape {population.shape}; give {self.breeding.population} genomes a run"
-            )
+    def _start_with(self, population: np.ndarray, method: str) -> None:
+        if (genomes := self._state.get("genomes")) is None:
+            raise SettingError(f"method={method} takes no first_population; search over offsets from your weights")
+        check_length(population.shape[-1], self._space.genes)
+        if population.shape[:-1] not in ((genomes.shape[1],), (*self._runs, genomes.shape[1])):
+            raise SettingError(f"first_population has shape {population.shape}; give {genomes.shape[1]} genomes a run")
         if not np.isfinite(population).all():
             raise SettingError("first_population includes NaN or infinity; give finite numbers")
         self.codec.check_range(population, "the values of first_population")
-        genes = self.codec.encode(population)
-        if isinstance(self.codec, Real) and (np.spacing(abs(genes)) > 2 * self.breeding.sigma).any():
+        genomes[...], sigma = self.codec.encode(population), getattr(self.optimiser, "sigma", np.inf)
+        if isinstance(self.codec, Real) and (np.spacing(abs(genomes)) > 2 * sigma).any():
             raise SettingError(
-                f"first_population reaches {abs(genes).max():g}, where float32 would round steps of "
-                f"sigma={self.breeding.sigma:g} away; raise sigma, or search over offsets from it"
+                f"first_population reaches {abs(genomes).max():g}, where float32 would round steps of "
+                f"sigma={sigma:g} away; raise sigma, or search over offsets from it"
             )
-        return genes
+
+    def _draw(self, number: int) -> None:
+        self._now = Generation(self._space, self._keys, number)
+        self._genomes = self.optimiser.ask(self._state, self._now)
 
     def _shaped(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).reshape((*self._runs, *array.shape[1:]))
 
     def ask(self) -> Tensor:
-        """The weights to score. Asking again before `tell` gives the same ones."""
+        """The weights (population, genes) to score. Asking again before `tell` gives the same ones."""
         return self._shaped(self.codec.decode(self._genomes))
 
     def tell(self, fitness: Any) -> None:
         """One fitness for each genome that was asked for. Higher is better, NaN is worst, and every digit counts."""
         scores = _numbers("fitness", fitness)
-        if scores.shape != (needed := (*self._runs, self.breeding.population)):
+        if scores.shape != (needed := (*self._runs, self._genomes.shape[1])):
             raise SettingError(f"tell needs a fitness of shape {needed}; got {scores.shape}")
         scores = scores.reshape(len(self._keys), -1)
         top = np.fmax.reduce(scores, axis=1)
@@ -91,30 +103,53 @@ class Search:
         improved = np.flatnonzero(~(top <= self._best_fitness))
         self._best[improved] = self._genomes[improved, (scores[improved] == top[improved, None]).argmax(axis=1)]
         self._best_fitness[improved] = top[improved]
-        self.generation += 1
-        self._genomes = self.breeding.breed(self.codec, self._genomes, scores, self._keys, self.generation)
+        if hasattr(self.optimiser, "selection"):  # the GA, which keeps the fitness until it breeds
+            self._state["fitness"] = np.empty_like(scores)
+        unknown = np.full(scores.shape, np.nan, np.float32)
+        self.optimiser.tell(self._state, self._now, Scores(scores, unknown, unknown, unknown, unknown, self._genomes))
+        self._draw(self.generation + 1)
+
+    @property
+    def generation(self) -> int:
+        """How many have been told."""
+        return self._now.number
 
     @property
     def best(self) -> Tensor:
-        """The weights with the highest fitness told so far."""
+        """The weights (genes,) with the highest fitness told so far."""
         return self._shaped(self.codec.decode(self._best))
 
     @property
     def best_fitness(self) -> Tensor:
+        """Theirs, or NaN before the first `tell`."""
         return self._shaped(self._best_fitness.copy())
 
     def state_dict(self) -> dict[str, Tensor]:
         """With the same settings, all that is needed to go on."""
         arrays = {"genomes": self._genomes, "best": self._best, "best_fitness": self._best_fitness}
+        arrays |= {OF_OPTIMISER + name: array for name, array in storage.flat(self._state)}
         return {name: torch.tensor(value) for name, value in (arrays | {"generation": self.generation}).items()}
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
-        check_length(state["genomes"].shape[-1], self._genomes.shape[-1])
-        genomes = state["genomes"].numpy()
-        if (genomes.shape, genomes.dtype) != (self._genomes.shape, self._genomes.dtype):
+        """Goes on from a `state_dict`. That of release 0.1.0 has only the GA's next genomes, which suffice."""
+        arrays = {name: value.numpy().copy() for name, value in state.items()}
+        inner = storage.nested(
+            {k.removeprefix(OF_OPTIMISER): x for k, x in arrays.items() if k.startswith(OF_OPTIMISER)}
+        )
+        inner = inner or {
+            "genomes": arrays["genomes"].copy(),
+            "fitness": np.zeros(arrays["genomes"].shape[:2], np.float32),
+        }
+        check_length(arrays["best"].shape[-1], self._space.genes)
+        if _layout(inner | {"best": arrays["best"]}) != _layout(self._state | {"best": self._best}):
             raise SettingError("the state has other runs, population or genome; make the Search as it was made before")
-        self._genomes[...], self._best[...] = genomes, state["best"].numpy()
-        self._best_fitness, self.generation = state["best_fitness"].numpy().copy(), int(state["generation"])
+        self._state, self._best, self._best_fitness = inner, arrays["best"], arrays["best_fitness"]
+        self._draw(int(arrays["generation"]))
+        self._genomes = arrays["genomes"]
+
+
+def _layout(state: Mapping[str, np.ndarray]) -> dict[str, object]:
+    return {name: (array.shape, name == "fitness" or array.dtype) for name, array in state.items()}
 
 
 def _numbers(name: str, values: Any) -> np.ndarray:

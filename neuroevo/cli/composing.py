@@ -22,7 +22,7 @@ from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 
 from neuroevo.core.errors import SettingError
-from neuroevo.experiments import catalog
+from neuroevo.core.presets import CONF
 
 SWEEP_CONFIG = "multirun.yaml"
 _GROUP_DEPTHS = ("*.yaml", "*/*.yaml", "*/*/*.yaml")  # not deeper, as the config folder may hold the outputs too
@@ -32,7 +32,7 @@ _GROUP_DEPTHS = ("*.yaml", "*/*.yaml", "*/*/*.yaml")  # not deeper, as the confi
 def started_hydra(config_dir: Path | None) -> Iterator[Hydra]:
     """Hydra, with the built-in configs and then the user's. Its errors become ours."""
     version.setbase("1.3")
-    search_path = create_config_search_path(f"file://{catalog.CONF}")
+    search_path = create_config_search_path(f"file://{CONF}")
     if config_dir:
         search_path.prepend("command-line", f"file://{config_dir}", anchor=SearchPathQuery(provider="schema"))
     try:

@@ -4,7 +4,9 @@ import argparse
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
+import yaml
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import get_args_parser
@@ -15,12 +17,14 @@ from omegaconf import DictConfig
 from neuroevo.api.output import claim
 from neuroevo.cli import own_code
 from neuroevo.cli.composing import SWEEP_CONFIG, as_running, literal, started_hydra, unchecked_help
-from neuroevo.cli.jobs import check_keys, job_of, play_showing_progress, resumable, show_results
+from neuroevo.cli.jobs import check_keys, job_of, play_showing_progress, resolved, resumable, show_results
 from neuroevo.cli.overrides import as_settings, parsed, tidied, with_own_groups
 from neuroevo.cli.sweeps import resume_sweep, sweep
 from neuroevo.core.errors import SettingError
 from neuroevo.experiments import storage
+from neuroevo.experiments.job import Job
 from neuroevo.experiments.resuming import stored_job
+from neuroevo.experiments.specs import accepts
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -39,6 +43,8 @@ def run(arguments: Sequence[str]) -> int:
         overrides = with_own_groups([tidy(each, sweep=flags.multirun) for each in flags.overrides])
         if flags.hydra_help:
             hydra.hydra_help(name, parser, flags)
+        elif flags.cfg == "job":
+            _show_job(hydra.compose_config(name, overrides, RunMode.RUN), flags.package)
         elif flags.cfg:
             hydra.show_cfg(name, overrides, flags.cfg, flags.package, flags.resolve)
         elif flags.info:
@@ -81,6 +87,20 @@ def _check_single(overrides: Sequence[str]) -> None:
             raise SettingError("hydra.sweep.dir is for a sweep; add -m, or use hydra.run.dir")
         if override.is_sweep_override():
             raise SettingError(f"{override.key_or_group} has several values; add -m to sweep over them")
+
+
+def _show_job(config: DictConfig, package: str | None) -> None:
+    """Every setting as it would be used, which takes making the job's worlds and network."""
+    check_keys(config)
+    with as_running(config, "hydra.run.dir"):
+        others = {key: resolved(config, key) for key in map(str, config) if key != "hydra" and not accepts(Job, key)}
+        job = job_of(config)
+    shown: Any = {key: x for key, x in (job.settings | {"threads": job.threads} | others).items() if x is not None}
+    for key in package.split(".") if package else ():
+        if not isinstance(shown, dict) or key not in shown:
+            raise SettingError(f"the job has no {package}; leave out --package to see what it has")
+        shown = shown[key]
+    print(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True), end="")
 
 
 def _play(hydra: Hydra, config: DictConfig, config_dir: Path | None) -> None:

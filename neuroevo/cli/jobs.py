@@ -14,14 +14,14 @@ from rich.console import Console
 from neuroevo.api.output import play_into
 from neuroevo.api.progress_bar import progress_bar
 from neuroevo.cli.composing import feeds_an_interpolation
-from neuroevo.core.errors import SettingError
+from neuroevo.core.errors import IdleSettingError, SettingError
 from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import specs
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.record import Record
+from neuroevo.experiments.record import LENGTH_KEYS, Record
 from neuroevo.experiments.seeding import first_progress
 from neuroevo.experiments.trust import trust_needed
-from neuroevo.reporting.tables import closing_table
+from neuroevo.reporting.pages.tables import closing_table
 
 COMMAND_KEYS = ("hydra", "resume", "rank_by", "trust")
 
@@ -36,15 +36,28 @@ def check_keys(config: DictConfig, whole_sweep: DictConfig | None = None) -> Non
             specs.check_keywords("", Job, {key: None})
 
 
-def job_of(config: DictConfig, default_threads: int | None = None) -> Job:
-    """The job that a composed config describes."""
+def job_of(config: DictConfig, default_threads: int | None = None, idle: dict[str, str] | None = None) -> Job:
+    """The job that a composed config describes. If `idle` is given, settings without effect move there."""
     settings = {key: resolved(config, key) for key in map(str, config) if specs.accepts(Job, key)}
     if settings.get("threads") is None:
         settings["threads"] = default_threads
-    job = Job(**settings)
+    job = Job(**settings) if idle is None else _without_idle_settings(settings, idle)
     if job.start_from or job.has_own_code:
         first_progress(job)  # meets a folder that does not fit, or a fault in the code, before a folder is made
     return job
+
+
+def _without_idle_settings(settings: dict[str, Any], idle: dict[str, str]) -> Job:
+    while True:
+        try:
+            return Job(**settings)
+        except IdleSettingError as error:
+            group, _, name = error.key.rpartition(".")
+            tasks = (settings.get("case") or {}).get("tasks") or [] if name in LENGTH_KEYS and not group else []
+            holders = [settings.get(group) if group else settings, *tasks]
+            if all([each.pop(name, None) is None for each in holders if isinstance(each, dict)]):  # noqa: C419
+                raise
+            idle[error.key] = str(error)
 
 
 def resolved(config: DictConfig, key: str) -> Any:

@@ -8,7 +8,7 @@ from neuroevo.cli.overrides import folder_and_options
 from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import storage
 from neuroevo.experiments.resuming import check_worlds, stored_job
-from neuroevo.reporting.replay import replay
+from neuroevo.reporting.figures.replay import replay
 
 CHOICES = ("run", "task", "condition")
 

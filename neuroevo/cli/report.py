@@ -11,8 +11,8 @@ from neuroevo.cli.composing import SWEEP_CONFIG
 from neuroevo.cli.overrides import folder_and_options
 from neuroevo.core.pasting import pasteable
 from neuroevo.core.settings import one_of
-from neuroevo.reporting.ranking import RANKINGS
-from neuroevo.reporting.report import write_report
+from neuroevo.reporting.pages.report import write_report
+from neuroevo.reporting.statistics.ranking import RANKINGS
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from neuroevo.api.output import check_unused
 from neuroevo.cli.composing import as_running, literal
 from neuroevo.cli.jobs import check_keys, job_of, resolved
 from neuroevo.cli.overrides import parsed, quoted, with_own_groups
-from neuroevo.core.errors import SettingError
+from neuroevo.core.errors import SettingError, say_once
 from neuroevo.experiments import catalog
 
 MAX_JOBS = 10_000
@@ -60,6 +61,7 @@ def planned(hydra: Hydra, config: DictConfig, batch: Sequence[Sequence[str]], *,
         OmegaConf.copy_cache(job_config, config)  # so that `${now:...}` is the same time in every job and process
     OmegaConf.register_new_resolver("job_folder", folder_names(labels).__getitem__, replace=True)
     jobs: dict[Path, PlannedJob] = {}
+    idle: list[dict[str, str]] = [{} for _ in batch]
     for number, overrides in enumerate(batch):
         job_config = _job_config(hydra, config, overrides, number)
         if "${now:" in _subdir(job_config) and _folder(job_config) in jobs:  # all jobs see the same time
@@ -67,7 +69,7 @@ def planned(hydra: Hydra, config: DictConfig, batch: Sequence[Sequence[str]], *,
         with as_running(job_config, *_FOLDER_KEYS) as folder:
             try:
                 check_keys(job_config, config)
-                job = job_of(job_config)
+                job = job_of(job_config, idle=idle[number])
                 if plays_here:
                     job.check_machine()
             except SettingError as error:
@@ -78,7 +80,21 @@ def planned(hydra: Hydra, config: DictConfig, batch: Sequence[Sequence[str]], *,
         check_unused(folder)
         OmegaConf.copy_cache(job_config, config)
         jobs[folder] = PlannedJob([*overrides, f"hydra.sweep.subdir={subdir}"], folder, job.settings)
-    return list(jobs.values())
+    for key, objection in ChainMap(*idle).items():
+        if all({key, key.partition(".")[0]} & of_job.keys() for of_job in idle):
+            raise SettingError(f"in every job: {objection}")
+    return _distinct(list(jobs.values()))
+
+
+def _distinct(jobs: list[PlannedJob]) -> list[PlannedJob]:
+    """Without those that repeat an earlier job. Keys of the user's own may reach their code unseen, so they count."""
+    firsts: dict[str, PlannedJob] = {}
+    for job in jobs:
+        others = [each for each in job.overrides[:-1] if re.split("[.=]", each.lstrip("+"))[0] not in job.settings]
+        first = firsts.setdefault(repr([job.settings, others]), job)
+        if first is not job:
+            say_once(f"{job.folder.name} is the same job as {first.folder.name}, and is left out.")
+    return list(firsts.values())
 
 
 def folder_names(batch: Sequence[Sequence[str]]) -> list[str]:

@@ -34,7 +34,7 @@ from neuroevo.experiments.job import Job
 from neuroevo.experiments.past import has_finished
 from neuroevo.experiments.record import LENGTH_KEYS
 from neuroevo.experiments.resuming import stored_job
-from neuroevo.reporting.report import write_report
+from neuroevo.reporting.pages.report import write_report
 
 
 def sweep(
@@ -120,7 +120,7 @@ def _run_job(import_folders: list[str], workers: Workers | None, task_config: Di
 
     def make_job() -> Job:
         with chdir(import_folders[0]):  # where relative paths start, whatever hydra.job.chdir says
-            return job_of(config, max(1, available_cores() // (workers.count if workers else 1)))
+            return job_of(config, max(1, available_cores() // (workers.count if workers else 1)), idle={})
 
     if workers and workers.is_worker():
         with suppress(KeyboardInterrupt), workers.turn():  # raised, it would make joblib kill the other workers

@@ -14,6 +14,14 @@ class SettingError(NeuroevoError, ValueError):
     """A setting or an input file is wrong."""
 
 
+class IdleSettingError(SettingError):
+    """The setting under the dotted `key` can have no effect on this job, though it may on another of a sweep."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 @functools.cache
 def say_once(message: str) -> None:
     """A notice that every task or job of a process would otherwise repeat."""

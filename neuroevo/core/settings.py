@@ -1,13 +1,15 @@
-"""Dataclass fields that check their value, and fields whose default follows the world."""
+"""Settings: dataclass fields that check their value, and know when they have no effect."""
 
 import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from neuroevo.core.errors import SettingError
+
+AUTO = "auto"
 
 Rule = Callable[[str, Any], Any]
 """Takes a setting's name and value. Returns the value in its standard form, or raises `SettingError`."""
@@ -73,32 +75,75 @@ def _is_number(value: Any) -> bool:
 probability = number(0, 1)
 
 
-def setting(default: Any, rule: Rule) -> Any:
-    """A field that `check_settings` holds to `rule`. If the default is None, None is allowed."""
-    return dataclasses.field(default=default, metadata={"rule": rule, "fallback": default})
+class Counts(NamedTuple):
+    """When a setting has an effect: if the setting `other` of the same dataclass is, or is not, among `values`."""
+
+    other: str
+    values: tuple[object, ...]
+    among: bool
+    remedy: str  # completes "it counts only with ..."
 
 
-def suited(fallback: Any, rule: Rule) -> Any:
-    """A field that stays None until `filled` gives it the world's value, or else `fallback`."""
-    return dataclasses.field(default=None, metadata={"rule": rule, "fallback": fallback})
+def when(other: str, *values: str, remedy: str = "") -> Counts:
+    return Counts(other, values, True, remedy or f"method.{other}={' or '.join(values)}")
 
 
-def _checked(settings: Any, group: str, defaults: Mapping[str, Any]) -> dict[str, Any]:
-    values = {}
-    for field in dataclasses.fields(settings):
-        if "rule" in field.metadata:
-            value = getattr(settings, field.name)
-            if value is None:
-                value = defaults.get(field.name, field.metadata["fallback"])
-            values[field.name] = None if value is None else field.metadata["rule"](f"{group}.{field.name}", value)
-    return values
+def unless_zero(other: str) -> Counts:
+    return Counts(other, (0,), False, f"method.{other} above 0")
+
+
+def setting(default: Any, rule: Rule, *counts: Counts) -> Any:
+    """A dataclass field that is held to `rule`. If the default is None, None is allowed, and "auto" stands for it."""
+    return dataclasses.field(default=default, metadata={"rule": rule, "counts": counts})
+
+
+def part(kind: type | None = None, *counts: Counts) -> Any:
+    """A field for another dataclass, whose settings go by their plain names among those of the whole."""
+    return dataclasses.field(default=kind and kind(), metadata={"part": kind, "counts": counts})
+
+
+def _checked(field: dataclasses.Field, group: str, value: Any) -> Any:
+    if value is None or (field.default is None and str(value).lower() == AUTO):
+        return field.default
+    return field.metadata["rule"](f"{group}.{field.name}", value)
 
 
 def check_settings(settings: Any, group: str) -> None:
     """Hold each field of a dataclass to its rule, in place. `group` starts the names in messages."""
-    vars(settings).update(_checked(settings, group, {}))
+    for field in dataclasses.fields(settings):
+        if "rule" in field.metadata:
+            setattr(settings, field.name, _checked(field, group, getattr(settings, field.name)))
 
 
-def filled[Settings](settings: Settings, group: str, defaults: Mapping[str, Any]) -> Settings:
-    """A checked copy of a dataclass, in which the fields left at None have their value from `defaults`."""
-    return dataclasses.replace(settings, **_checked(settings, group, defaults))  # type: ignore[type-var]
+def assembled(kind: Any, group: str, values: Mapping[str, Any], **others: object) -> Any:
+    """A checked dataclass, in which it and its parts have their settings from `values`. `others` are further fields."""
+    for field in dataclasses.fields(kind):
+        if field.metadata.get("part"):
+            others[field.name] = assembled(field.metadata["part"], group, values)
+        elif "rule" in field.metadata:
+            others[field.name] = _checked(field, group, values.get(field.name))
+    return kind(**others)
+
+
+def settings_of(whole: Any) -> dict[str, Any]:
+    """The inverse of `assembled`."""
+    found: dict[str, Any] = {}
+    for field in dataclasses.fields(whole):
+        value = getattr(whole, field.name)
+        if field.metadata:
+            found |= settings_of(value) if "part" in field.metadata else {field.name: AUTO if value is None else value}
+    return found
+
+
+def idle_settings(whole: Any) -> dict[str, str]:
+    """Those that its other settings leave without effect, each with what would make it count."""
+    idle: dict[str, str] = {}
+    for field in dataclasses.fields(whole):
+        names: Iterable[str] = [field.name]
+        if "part" in field.metadata:
+            names = settings_of(getattr(whole, field.name))
+            idle |= idle_settings(getattr(whole, field.name))
+        for counts in field.metadata.get("counts", ()):
+            if (getattr(whole, counts.other) in counts.values) != counts.among:
+                idle |= dict.fromkeys(names, counts.remedy)
+    return idle

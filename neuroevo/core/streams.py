@@ -73,15 +73,19 @@ def run_keys(seed: int, runs: int, *labels: int) -> np.ndarray:
     return subkeys(np.full(runs, seed, np.uint64), np.arange(runs), *labels)
 
 
+def seed_globals(seed: int) -> None:
+    torch.default_generator.manual_seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    random.seed(seed)
+
+
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
     """For users' code that draws from torch, NumPy or `random` directly: it repeats, and leaves them as they were."""
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            np.random.seed(seed % 2**32)  # noqa: NPY002
-            random.seed(seed)
+            seed_globals(seed)
             yield
     finally:
         random.setstate(python)

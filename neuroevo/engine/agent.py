@@ -32,7 +32,7 @@ Fitness = Callable[[Outcome], Tensor]
 AUDITED_STEPS = 8
 
 
-class Moment(NamedTuple):
+class EpisodeState(NamedTuple):
     """All that an episode carries from one step to the next."""
 
     state: State
@@ -129,11 +129,11 @@ class Agent:
     def _first_action(self, weights: Weights) -> tuple[Tensor, Any]:
         return self.act(weights, torch.zeros(self.world.observation_size), self.initial_memory(weights))
 
-    def start(self, weights: Weights, noise: Tensor) -> Moment:
+    def start(self, weights: Weights, noise: Tensor) -> EpisodeState:
         state = as_tensors(self.world.reset(noise), "the state")
         zero = noise.new_zeros(())
         remainder = zero if self.world.step_limit > PLAINLY_SUMMED_TERMS else ()
-        return Moment(state, self.initial_memory(weights), zero, zero.long(), zero.bool(), remainder)
+        return EpisodeState(state, self.initial_memory(weights), zero, zero.long(), zero.bool(), remainder)
 
     def initial_memory(self, weights: Weights) -> Any:
         if not self.recurrent:
@@ -174,12 +174,12 @@ class Agent:
         seen = torch.as_tensor(seen)
         return seen.to(torch.float32, copy=True) if seen.is_floating_point() else seen.clone()
 
-    def step(self, weights: Weights, moment: Moment, noise: Tensor) -> Moment:
+    def step(self, weights: Weights, moment: EpisodeState, noise: Tensor) -> EpisodeState:
         memory, (state, reward, terminated) = self.respond(weights, moment, noise)
         return self.moment_after(moment, memory, state, reward, terminated)
 
     @staticmethod
-    def moment_after(moment: Moment, memory: Any, state: State, reward: Any, terminated: Any) -> Moment:
+    def moment_after(moment: EpisodeState, memory: Any, state: State, reward: Any, terminated: Any) -> EpisodeState:
         reward = _scalar(reward, torch.float32, "the reward")
         remainder = moment.remainder
         if isinstance(remainder, Tensor):
@@ -188,9 +188,9 @@ class Agent:
             total_reward = moment.total_reward + reward
         terminated = moment.terminated | _scalar(terminated, torch.bool, "`terminated`")
         state, memory = tree_map(torch.as_tensor, (state, memory))
-        return Moment(state, memory, total_reward, moment.steps + 1, terminated, remainder)
+        return EpisodeState(state, memory, total_reward, moment.steps + 1, terminated, remainder)
 
-    def respond(self, weights: Weights, moment: Moment, noise: Tensor) -> tuple[Any, tuple[State, Any, Any]]:
+    def respond(self, weights: Weights, moment: EpisodeState, noise: Tensor) -> tuple[Any, tuple[State, Any, Any]]:
         """The network's next memory, and what the world's `step` makes of its action."""
         # Copies, since a world or a network may change what it is given in place.
         before, memory = tree_map(torch.clone, (moment.state, moment.memory))
@@ -207,7 +207,7 @@ class Agent:
         acts = code <= last_action
         return choose(acts, moved, state), torch.where(acts, reward, 0.0), acts & terminated
 
-    def judge(self, moment: Moment) -> Tensor:
+    def judge(self, moment: EpisodeState) -> Tensor:
         """float32 (4,): fitness, total reward, steps, and 1 if solved."""
         return self._verdicts(moment.outcome)
 
@@ -221,7 +221,7 @@ class Agent:
         }
         return torch.stack([_scalar(verdict, torch.float32, name) for name, verdict in verdicts.items()])
 
-    def episode(self, weights: Tensor, start_noise: Tensor, key: int) -> Iterator[Moment]:
+    def episode(self, weights: Tensor, start_noise: Tensor, key: int) -> Iterator[EpisodeState]:
         """Each moment of one episode, the first included, in plain eager torch. `weights` is (genes,)."""
         named = unflatten(self.controller, weights)
         moment = self.start(named, start_noise)

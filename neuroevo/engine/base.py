@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from neuroevo.core.streams import Purpose
-from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.noise import Draws, draw_episodes
 from neuroevo.genomes.codecs import Quantised, Real
@@ -16,23 +16,24 @@ from neuroevo.genomes.weights import check_length
 
 
 class Scores(NamedTuple):
-    """Each is C-contiguous (runs, population). The first four are float32 means over a genome's episodes."""
+    """The first five are C-contiguous (runs, population); the first four, float32 means over a genome's episodes."""
 
     fitness: np.ndarray
     total_reward: np.ndarray
     steps: np.ndarray
     solved: np.ndarray
     env_steps: np.ndarray  # all the steps that scoring the genome took; float64 where float32 could miscount
+    genomes: np.ndarray  # (runs, population, genes), as any learning has left them
 
     @staticmethod
-    def of_episodes(verdicts: np.ndarray) -> Scores:
+    def of_episodes(verdicts: np.ndarray, genomes: np.ndarray) -> Scores:
         """From float32 (4, runs, population, episodes): fitness, total reward, steps and solved."""
         if verdicts.shape[-1] == 1:
             means = verdicts[..., 0]
-            return Scores(means[0], means[1], means[2], means[3], means[2])
+            return Scores(means[0], means[1], means[2], means[3], means[2], genomes)
         totals = np.einsum("...e->...", verdicts.astype(np.float64))  # much faster than sum() on a short last axis
         means = (totals / verdicts.shape[-1]).astype(np.float32)
-        return Scores(means[0], means[1], means[2], means[3], totals[2])
+        return Scores(means[0], means[1], means[2], means[3], totals[2], genomes)
 
 
 class Engine(ABC):
@@ -48,9 +49,9 @@ class Engine(ABC):
         check_length(genomes.shape[2], self.agent.genes)
         verdicts = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
         self.fill_verdicts(np.ascontiguousarray(genomes, self.codec.dtype), draws, verdicts)
-        return Scores.of_episodes(verdicts)
+        return Scores.of_episodes(verdicts, genomes)
 
-    def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
+    def episode(self, weights: np.ndarray, key: int) -> Iterator[EpisodeState]:
         """Each moment of one episode of the float32 `weights` (genes,), for watching. `key` picks its noise."""
         draws = draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, self.agent.world.reset_noise)
         noise_key = int(draws.keys[0, 0])

@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_map
 
 from neuroevo.core.errors import say_once
 from neuroevo.core.streams import Purpose
-from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.base import Engine
 from neuroevo.engine.gym_batches import SingleEnvironments, make_batch
 from neuroevo.engine.hidden.generators import seeded
@@ -74,20 +74,22 @@ class GymEngine(Engine):
             if len(going) + ROW_MULTIPLE <= 0.7 * len(rows):  # enough have ended to repay dropping them
                 kept, going = self._padded(going), np.arange(len(going))
                 rows, named, memory = tree_map(lambda each, kept=kept: each[kept], (rows, named, memory))
-        last = Moment(observations, (), rewards.astype(np.float32), steps, terminated)  # type: ignore[arg-type]
+        last = EpisodeState(observations, (), rewards.astype(np.float32), steps, terminated)  # type: ignore[arg-type]
         return self._judge(tree_map(lambda each: torch.from_numpy(each[self._padded(np.arange(count))]), last))[:count]
 
-    def episode(self, weights: np.ndarray, key: int) -> Iterator[Moment]:
+    def episode(self, weights: np.ndarray, key: int) -> Iterator[EpisodeState]:
         seed = int(draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, 0).keys[0, 0])
         viewer = self.world.recipe.pool.get("viewer", self.world.recipe.make_viewer)
         batch, lane = SingleEnvironments(self.world, viewer), np.zeros(1, np.int64)
         named = unflatten(self.agent.controller, torch.from_numpy(weights))
 
-        def moment_of(observations: np.ndarray, memory: object, rewards: float, steps: int, ended: bool) -> Moment:
+        def moment_of(
+            observations: np.ndarray, memory: object, rewards: float, steps: int, ended: bool
+        ) -> EpisodeState:
             state = torch.from_numpy(observations[0])
             vars(state)["picture"] = picture_of(viewer)  # it cannot be drawn later
             total_reward = torch.tensor(rewards, dtype=torch.float32)
-            return Moment(state, memory, total_reward, torch.tensor(steps), torch.tensor(ended))
+            return EpisodeState(state, memory, total_reward, torch.tensor(steps), torch.tensor(ended))
 
         rewards = 0.0  # float32 would drift over a long episode
         moment = moment_of(batch.reset([seed]), self.agent.initial_memory(named), rewards, 0, False)

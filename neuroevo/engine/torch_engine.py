@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_map, tree_map_only
 
 from neuroevo.core.errors import say_once
 from neuroevo.core.world import World
-from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.base import Engine
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.hidden.snapshot import generators_in
@@ -67,7 +67,9 @@ class TorchEngine(Engine):
         agent = self.agent
         verdicts = weights.new_empty((len(weights), 4))
 
-        def advance(weights: dict[str, Tensor], live: Moment, last: Moment, noise: Tensor) -> tuple[Moment, Moment]:
+        def advance(
+            weights: dict[str, Tensor], live: EpisodeState, last: EpisodeState, noise: Tensor
+        ) -> tuple[EpisodeState, EpisodeState]:
             """An ended episode idles on from before its end: a terminal state need not be one that can be stepped."""
             stepped = agent.step(weights, live, noise)
             live = choose(stepped.terminated, live._replace(memory=()), stepped._replace(memory=()))

@@ -10,7 +10,6 @@ from neuroevo.core.streams import seeded_globals
 from neuroevo.core.world import MAX_STEP_LIMIT, World
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.record import LENGTH_KEYS
-from neuroevo.methods.base import Method
 from neuroevo.worlds.gym import environment_world, is_environment
 
 Spec = dict[str, Any]
@@ -96,18 +95,19 @@ def _check_effective(factory: functools.partial, tasks: Sequence[Mapping[str, An
             )
 
 
-def check_defaults(world: World, method: Method) -> None:
-    """A misspelt key among a user's `World.defaults` would be ignored."""
-    groups = ("method", "net", "genome")
+def check_defaults(world: World) -> None:
+    """A misspelt key among a user's `World.defaults` would be ignored. Those of their own methods cannot be told."""
+    groups, methods = ("method", "net", "genome"), ("", *catalog.names("method"))
     known = {key for group in groups for name in catalog.names(group) for key in catalog.spec(group, name)}
-    known |= {*vars(method), *LENGTH_KEYS, "runs", "net", "random_tasks"}
+    known |= {*LENGTH_KEYS, "runs", "net", "random_tasks"}
     for key in world.defaults:
-        if (name := key.rpartition(".")[2]) not in known:
+        scope, _, name = key.rpartition(".")
+        if scope in methods and name not in known:
             raise SettingError(f"in {type(world).__name__}.defaults, {specs.unknown_setting(name, sorted(known))}")
 
 
 def spec_of(group: str, given: Any, factory: functools.partial) -> Spec:
     """A user's own spec is kept as it was written, since the objects nested in it have been built by now."""
-    if isinstance(given, Mapping) and "_target_" in given and given["_target_"] not in catalog.targets(group):
-        return specs.describe(given, exact=True)
-    return specs.describe(factory)
+    if not (name := catalog.name_of(group, factory.func)):
+        return specs.describe(given if isinstance(given, Mapping) else factory, exact=True)
+    return catalog.named(group, name, specs.describe(factory))

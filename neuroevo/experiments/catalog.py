@@ -1,16 +1,12 @@
 """The built-in methods, networks, genomes, worlds and cases, read from their YAML files. It imports none of them."""
 
 import functools
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import yaml
-
 from neuroevo.core.errors import SettingError
+from neuroevo.core.presets import CONF, read_yaml
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # installed, or in a clone
 GROUPS = ("method", "net", "genome", "world", "case")
 
 
@@ -40,12 +36,29 @@ def summary(group: str, name: str) -> str:
 
 def spec(group: str, name: str) -> dict[str, Any]:
     """The file's settings, after those of the files in its `defaults` list."""
-    own = yaml.load(_text(group, name), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) or {}
+    own = read_yaml(_text(group, name))
     inherited = [spec(group, parent) for parent in own.pop("defaults", []) if parent != "_self_"]
     return {key: value for settings in (*inherited, own) for key, value in settings.items()}
 
 
 @functools.cache
 def targets(group: str) -> dict[str, str]:
-    """Each built-in `_target_` of the group, with its name."""
-    return {spec(group, name)["_target_"]: name for name in names(group) if "_target_" in spec(group, name)}
+    """Each built-in `_target_` of the group, with its name; of several, the shortest."""
+    longest_first = sorted(names(group), key=len, reverse=True)
+    return {spec(group, name)["_target_"]: name for name in longest_first if "_target_" in spec(group, name)}
+
+
+def name_of(group: str, target: Any) -> str:
+    """Of a built-in class or function. Empty for any other."""
+    return targets(group).get(f"{getattr(target, '__module__', '')}.{getattr(target, '__qualname__', '')}", "")
+
+
+def named(group: str, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """As a folder stores a built-in one: by name and not by import path, so that code can move."""
+    whole = {"name": name, **spec(group, name), **settings}
+    return {key: value for key, value in whole.items() if key != "_target_" and value is not None}
+
+
+def built_in_name(stored: Mapping[str, Any]) -> str | None:
+    """Of a stored spec. The user's own may have a setting that is called `name` too."""
+    return None if {"_target_", "_object_"} & stored.keys() else stored.get("name")

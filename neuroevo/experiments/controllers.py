@@ -24,11 +24,11 @@ def build_controller(given: Any, world: World, defaults: Mapping[str, Any], seed
     if isinstance(given, Mapping) and not {"name", "_target_"} & given.keys():
         given = {"name": defaults["net"], **given}
     factory = specs.as_factory("net", given)
-    built_in = specs.describe(factory).get("_target_") in catalog.targets("net")
-    if built_in:
-        factory = functools.partial(factory, **_accepted(factory, defaults) | factory.keywords)
+    if built_in := catalog.name_of("net", factory.func):
+        keywords = specs.plain_defaults(factory.func) | specs.accepted(factory, defaults) | factory.keywords
+        factory = functools.partial(factory, **keywords)
     spec = spec_of("net", given, factory)
-    sizes = _accepted(factory, {"inputs": world.observation_size, "outputs": output_size(world.actions)})
+    sizes = specs.accepted(factory, {"inputs": world.observation_size, "outputs": output_size(world.actions)})
     specs.check_complete("net", factory, sizes)
     if built_in:
         with torch.device("meta"):
@@ -55,7 +55,3 @@ def player_of(controller: nn.Module) -> nn.Module:
             "call requires_grad_(True) on those that may change, or set genome.evolve_frozen=true"
         )
     return copied(controller)
-
-
-def _accepted(factory: functools.partial, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if specs.accepts(factory, key)}

@@ -1,5 +1,6 @@
 """A job: all that the user chose, checked and with the defaults filled in, before any work is done."""
 
+import dataclasses
 import functools
 import json
 import os
@@ -10,11 +11,11 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from neuroevo.controllers.actions import output_size
 from neuroevo.core import threads as thread_pool
-from neuroevo.core.errors import SettingError, say_once
+from neuroevo.core.errors import IdleSettingError, SettingError, say_once
 from neuroevo.core.precision import float32_by_default
-from neuroevo.core.settings import filled, one_of, whole
-from neuroevo.core.signatures import signature
+from neuroevo.core.settings import idle_settings, one_of, settings_of, whole
 from neuroevo.core.world import World
 from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
@@ -24,24 +25,29 @@ from neuroevo.experiments.building import build_world, build_worlds, check_defau
 from neuroevo.experiments.cases import Case
 from neuroevo.experiments.controllers import build_controller, player_of
 from neuroevo.experiments.memory import check_memory
-from neuroevo.experiments.record import LENGTH_KEYS, first_equal_tasks
+from neuroevo.experiments.methods import Choice, asked_of_genome, genome_for
+from neuroevo.experiments.record import BOTH, CONDITIONS, LENGTH_KEYS, SCRATCH, dotted, first_equal_tasks
 from neuroevo.experiments.warm_start import Start, first_weights, load_start
-from neuroevo.genomes.codecs import Genome
-from neuroevo.methods.base import Method, State, Task
-from neuroevo.methods.tables import TabularMethod
+from neuroevo.experiments.watching import OnGeneration
+from neuroevo.optimisers.interface import State
 from neuroevo.tabulation.exploration import MAX_STATES
 from neuroevo.tabulation.hidden_state import check_verdicts
 from neuroevo.tabulation.tabulate import TabulatedWorld, tabulated_together
+from neuroevo.tasks.task import Task
 from neuroevo.worlds.gym import GymTable, close_environments
 from neuroevo.worlds.tabular import TabularWorld
 
-GENERAL_DEFAULTS = {"runs": 30, "generations": 100, "episodes": 500, "plans": 1, "net": "mlp"}
 MAX_STATES_FOR_AN_OPTIMUM = 3000  # so that finding out that a world is too large takes little time
 task_length = whole(1, 100_000_000)
 
 
 class Job:
-    """The arguments are those of `neuroevo.evolve`, and the keys of conf/config.yaml."""
+    """The arguments are those of `neuroevo.evolve`, and the keys of conf/config.yaml.
+
+    Making one resolves every setting, which `settings` then shows. Nothing is compiled until `task` is called.
+    """
+
+    on_generation: OnGeneration | None = None
 
     @float32_by_default()
     def __init__(
@@ -57,6 +63,7 @@ class Job:
         seed: int = 0,
         generations: int | None = None,
         episodes: int | None = None,
+        conditions: str = BOTH,
         engine: str = "auto",
         device: str = "cpu",
         threads: int | None = None,
@@ -67,39 +74,84 @@ class Job:
         self.start = Start.of(start_from)
         self._made_in = Path.cwd()  # where relative paths start, though the process may move before it saves
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
+        self.conditions = one_of(BOTH, *CONDITIONS)("conditions", conditions)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         self._fitness_records = self.fitness is not None and may_record(self.fitness)
-        chosen, (factory, self._world_spec) = Case.of(case), world_factory(world)
-        self.world_factory = factory
-        self._world_settings = specs.describe(_settings_of(factory))
-        plain = build_world(factory, {}, self.seed) if chosen.tasks is None else None
-        self.changes = chosen.listed(plain, self.seed)
-        self.worlds = build_worlds(factory, self.changes, plain, self.seed)
-        unfilled = (
-            method if isinstance(method, Method) else specs.as_factory("method", method, nested_are_functions=True)()
-        )
-        if not isinstance(unfilled, Method):
-            raise SettingError(f"method must be a neuroevo Method; got {type(unfilled).__name__}")
-        self.has_own_code = self.fitness is not None or not specs.is_ours(type(self.worlds[0]))
-        if self.has_own_code:
-            check_defaults(self.worlds[0], unfilled)
-        self._tabulate(unfilled)
-        self._check_pairing(unfilled)
-        defaults = suited_defaults(self.worlds[0], unfilled)
-        self.method: Method = filled(unfilled, "method", defaults)
-        self._set_genome(genome_settings(genome), net, defaults)
+        choice = Choice.of(method)
+        self._set_worlds(world, Case.of(case), choice)
+        defaults = choice.defaults(self.worlds[0])
+        self.method, self._method_spec = choice.method(self.worlds[0])
         self.runs = whole(1)("runs", defaults["runs"] if runs is None else runs)
-        self._set_lengths({"generations": generations, "episodes": episodes}, defaults)
+        lengths = {"generations": generations, "episodes": episodes}
+        self._set_lengths(lengths, defaults)
+        asked = asked_of_genome(genome)
+        start = self.start.kind(asked.get("start"), net, choice.evolves_networks)
+        self.genome = genome_for(asked | {"start": start}, choice, defaults, given_weights=start != "random")
+        self.codec = self.genome.codec()
         self._net_spec: Any = None
         self.controller: nn.Module | None = None
         self.first_weights: np.ndarray | None = None  # float32 (genes,), where a fresh search begins at given ones
         self.first_state: State = {}  # what `start_from` holds, once `seeding` has read it
-        if self.method.evolves_networks:
+        if choice.evolves_networks:
             self._set_controller(defaults["net"] if net is None else net, defaults)
-        elif net is not None and (not isinstance(net, Mapping) or any(value is not None for value in net.values())):
-            say_once(f"method={self.method.name} evolves no network, so `net` has no effect on it.")
         self._tasks: dict[tuple[int, int], Task] = {}
-        self.method.check(self.outline(0))
+        self.method = self.method.settled(self.outline(0))
+        machine = {"engine": self.engine != "auto" or None, "device": self.device != "cpu" or None}
+        chosen = {
+            "method": choice.given,
+            "genome": asked,
+            "net": net,
+            "start_from": self.start_from,
+            **lengths,
+            **machine,
+        }
+        self.given = {key for key, value in dotted(chosen) if value is not None}
+        self._idle = self._idle_settings()
+        if self.start.kept_in is None:  # a stored job goes on as it was
+            self._check_effective()
+
+    def _set_worlds(self, world: Any, case: Case, choice: Choice) -> None:
+        self.world_factory, self._world_spec = world_factory(world)
+        plain = build_world(self.world_factory, {}, self.seed) if case.tasks is None else None
+        self.changes = case.listed(plain, self.seed)
+        self.worlds = build_worlds(self.world_factory, self.changes, plain, self.seed)
+        self.has_own_code = self.fitness is not None or not specs.is_ours(type(self.worlds[0]))
+        if self.has_own_code:
+            check_defaults(self.worlds[0])
+        self._tabulate(choice)
+        self._check_pairing(choice)
+
+    def _idle_settings(self) -> dict[str, str]:
+        """The keys of the settings and groups that can have no effect, each with what would make it count."""
+        distinct = {id(world): index for index, world in enumerate(self.worlds)}.values()
+        idle = self.method.idle([self.outline(index) for index in distinct])
+        idle |= {f"genome.{name}": remedy for name, remedy in idle_settings(self.genome).items()}
+        for unit in set(LENGTH_KEYS) - {self.method.unit}:
+            idle[unit] = f"a method that counts {unit}; {self.method.name} counts {self.method.unit}"
+        if self.controller is None:
+            of_networks = "net", "engine", "device", "genome.start", "genome.evolve_frozen"
+            idle |= dict.fromkeys(of_networks, "a method that evolves a network, such as method=ga")
+        elif catalog.built_in_name(self._net_spec):
+            idle |= dict.fromkeys(("net.inputs", "net.outputs"), "a network of your own: the world gives the sizes")
+        if self.seeded and self.conditions == SCRATCH:
+            idle["start_from"] = "a continual condition, which is what goes on from a folder"
+        return idle
+
+    def _check_effective(self) -> None:
+        for key, remedy in self._idle.items():
+            chosen = any(f"{name}.".startswith(f"{key}.") for name in self.given)
+            if key in LENGTH_KEYS:  # a length in both units is one for whichever method plays
+                chosen = any(set(keys) & set(LENGTH_KEYS) == {key} for keys in (self.given, *self.changes))
+            if chosen:
+                raise IdleSettingError(
+                    f"{key} would have no effect on {self.method.name} here; it counts only with {remedy}", key
+                )
+
+    def watch(self, on_generation: OnGeneration | None) -> None:
+        """The function is no setting, so it is not stored."""
+        if on_generation is not None and not hasattr(self.method, "optimiser"):
+            raise SettingError(f"on_generation needs a method that scores genomes, which {self.method.name} does not")
+        self.on_generation = on_generation
 
     def check_machine(self) -> None:
         """Refuses a job that this machine has not the device or the memory for."""
@@ -119,13 +171,6 @@ class Job:
         """Whether the first task has a continual stage, which goes on from another job."""
         return self.start_from is not None and self.genome.start != "file"
 
-    def _set_genome(self, asked: Genome, net: Any, defaults: Mapping[str, Any]) -> None:
-        asked_start = None if asked.start is None else str(asked.start).lower()
-        start = self.start.kind(asked_start, net, self.method.evolves_networks)
-        implied = asked.implied_kind(getattr(self.method, "mutation_kind", None), given_weights=start != "random")
-        self.genome = filled(asked, "genome", {**defaults, **implied, "start": start})
-        self.codec = self.genome.codec()
-
     def _set_controller(self, net: Any, defaults: Mapping[str, Any]) -> None:
         controller, self._net_spec = build_controller(net, self.worlds[0], defaults, self.seed)
         if self.genome.evolve_frozen:
@@ -140,10 +185,10 @@ class Job:
         if self.genome.start != "random":
             self.first_weights = first_weights(controller, self.codec)
 
-    def _tabulate(self, method: Method) -> None:
+    def _tabulate(self, method: Choice) -> None:
         """A tabular method plays a finite world's table. For networks the table only gives the exact optimum."""
         limit = MAX_STATES_FOR_AN_OPTIMUM if method.evolves_networks else MAX_STATES
-        needed = isinstance(method, TabularMethod)
+        needed = not method.evolves_networks
         first = self.start.row_states() if needed else None
         models = tabulated_together(self.worlds, limit, needed=needed, first=first)
         self.models: Sequence[TabularWorld | None] = models or [None] * len(self.worlds)
@@ -154,14 +199,15 @@ class Job:
             if isinstance(world := self.worlds[0], TabulatedWorld) and world.hides_state():
                 say_once(f"method={method.name} sees this world's whole state, of which a network observes only part.")
 
-    def _check_pairing(self, method: Method) -> None:
-        first = self.worlds[0]
+    def _check_pairing(self, method: Choice) -> None:
         for number, world in enumerate(self.worlds, 1):
-            if objection := method.objection(world):
-                classes = {name: specs.locate("method", target) for target, name in catalog.targets("method").items()}
-                able = [name for name, other in classes.items() if not other.objection(world)]  # type: ignore[attr-defined]
-                raise SettingError(f"method={method.name} {objection}; on this world use one of {', '.join(able)}")
-            ours, theirs = method.shape(first), method.shape(world)
+            if not method.evolves_networks and not isinstance(world, TabularWorld):
+                need = "a finite world: discrete actions, a small integer state, and no randomness but `noise`"
+                if wrapper := getattr(world, "table_hidden_by", None):
+                    need = f"numbered states and actions, which the wrapper {wrapper} changes; leave that out"
+                able = [x for x in catalog.names("method") if catalog.spec("method", x).get("evaluator") == "episodes"]
+                raise SettingError(f"method={method.name} needs {need}; on this world use one of {', '.join(able)}")
+            ours, theirs = (_sizes(each, method.evolves_networks) for each in (self.worlds[0], world))
             if ours != theirs:
                 raise SettingError(
                     f"task {number} has {theirs} but task 1 has {ours}, so nothing could be carried between them; "
@@ -173,14 +219,11 @@ class Job:
         checked = {key: task_length(key, value) for key, value in given.items() if value is not None}
         self.length = checked.get(unit, defaults[unit])
         self.lengths = [task_length(f"a task's {unit}", task.get(unit, self.length)) for task in self.changes]
-        for other in LENGTH_KEYS:
-            if other != unit and (given[other] is not None or any(other in task for task in self.changes)):
-                say_once(f"method={self.method.name} counts {unit}, so `{other}` has no effect on it.")
 
     @property
     def first_played(self) -> list[int]:
         """For each task, the index of the first that equals it, however the two are written."""
-        return first_equal_tasks(specs.describe(self.changes), self._world_settings)
+        return first_equal_tasks(specs.describe(self.changes), specs.describe(specs.defaults_of(self.world_factory)))
 
     def agent(self, index: int) -> Agent:
         return self._agents[index]
@@ -194,16 +237,9 @@ class Job:
         """The task without its engines, which take time to make."""
         world, agent = self.worlds[index], self.agent(index) if self.controller is not None else None
         fitness = world.translated(self.fitness) if self.fitness and isinstance(world, TabulatedWorld) else self.fitness
-        length, model = self.lengths[index], self.models[index]
+        length, judge = self.lengths[index], fitness or world.fitness
         return Task(
-            world,
-            length,
-            fitness or world.fitness,
-            self.codec,
-            model,
-            agent,
-            start=self.first_weights,
-            fitness_records=self._fitness_records,
+            world, length, judge, self._fitness_records, self.codec, self.models[index], agent, self.first_weights
         )
 
     def task(self, index: int) -> Task:
@@ -213,7 +249,7 @@ class Job:
         if (id(world), task.length) not in self._tasks:
             engine = functools.partial(make_engine, codec=self.codec, engine=self.engine, device=self.device)
             exams = [(exam, engine(Agent(task.agent.controller, exam.world))) for exam in world.exams()]
-            self._tasks[id(world), task.length] = task.equipped(engine(task.agent), exams)
+            self._tasks[id(world), task.length] = dataclasses.replace(task, engine=engine(task.agent), exams=exams)
         return self._tasks[id(world), task.length]
 
     @property
@@ -222,11 +258,11 @@ class Job:
         lengths = dict.fromkeys(LENGTH_KEYS) | (
             {self.method.unit: self.length} if self.method.unit in LENGTH_KEYS else {}
         )
-        tasks = specs.describe(self.changes, exact=not self._world_spec.get("_target_", "").startswith("neuroevo."))
+        tasks = specs.describe(self.changes, exact=not catalog.built_in_name(self._world_spec))
         settings = {
-            "method": self.method,
+            "method": self._method_spec | self._counting("method", self.method),
             "net": self._net_spec,
-            "genome": vars(self.genome),
+            "genome": self._counting("genome", self.genome) or None,
             "world": _with_full_path(self._world_spec, self._made_in),
             "case": {"tasks": [_with_full_path(task, self._made_in) for task in tasks]},
             "fitness": self.fitness,
@@ -236,13 +272,22 @@ class Job:
             "engine": self.engine,
             "device": self.device,
             "start_from": self.start_from,
+            "conditions": self.conditions,  # last, so that a file without it is known to be cut off
         }
         return json.loads(json.dumps(specs.describe(settings), default=os.fspath))
 
+    def _counting(self, group: str, part: object) -> dict[str, Any]:
+        """Without the idle settings, but for those that a folder of format 1 holds."""
+        keys = {f"{group}.{name}": name for name in settings_of(part)}
+        kept = [name for key, name in keys.items() if key in self.given or not {key, group} & self._idle.keys()]
+        return {name: settings_of(part)[name] for name in kept}
 
-def _settings_of(factory: functools.partial) -> dict[str, Any]:
-    parameters = signature(factory).parameters.values()
-    return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+def _sizes(world: World, for_a_network: bool) -> str:
+    """In words, what two tasks must share for a state to be carried between them."""
+    if for_a_network or not isinstance(world, TabularWorld):
+        return f"{world.observation_size} observations and {output_size(world.actions)} network outputs"
+    return f"{world.table.states} states and {world.table.actions} actions"
 
 
 def _with_full_path(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -250,24 +295,6 @@ def _with_full_path(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     path = settings.get("path")
     names_a_file = isinstance(path, str) and (folder / path).is_file()
     return settings | {"path": (folder / str(path)).resolve()} if names_a_file else settings
-
-
-def suited_defaults(world: World, method: Method) -> dict[str, Any]:
-    """From weakest to strongest: the general defaults, the world's, the method's, and the world's for this method."""
-    for_method = {
-        key.partition(".")[2]: value for key, value in world.defaults.items() if key.startswith(f"{method.name}.")
-    }
-    return {**GENERAL_DEFAULTS, "trials": world.default_trials, **world.defaults, **method.defaults, **for_method}
-
-
-def genome_settings(given: Any) -> Genome:
-    if given is None or isinstance(given, Genome):
-        return given or Genome()
-    settings = {"name": given} if isinstance(given, str) else dict(given)
-    if "name" in settings:
-        settings = catalog.spec("genome", settings.pop("name")) | settings
-    specs.check_keywords("genome", Genome, settings)
-    return Genome(**settings)
 
 
 def _as_function(name: str, given: Any) -> Any:

@@ -15,13 +15,13 @@ def life_measures(record: Record) -> dict[str, np.ndarray]:
     """Each measure as float64 (runs,), for a finished job."""
     phases = record.life()
     curves = [levels.fitness_curves(record, phase.task).of for phase in phases]
-    compared = [each for each in curves if CONTINUAL in each]
-    whole_life = np.concatenate([each[phase.condition] for each, phase in zip(curves, phases, strict=True)], axis=1)
+    compared = [each for each in curves if len(each) > 1]
+    whole_life = [each[phase.condition] for each, phase in zip(curves, phases, strict=True)]
     parts: dict[str, Iterable[np.ndarray | None]] = {
         "learning_accuracy": (None if phase.scores is None else phase.scores[0] for phase in phases),
         "forgetting": map(forgetting, phases),
         "zero_shot": (phase.zero_shot for phase in phases),
-        "cumulative": [_time_average(whole_life)],
+        "cumulative": [_time_average(np.concatenate(whole_life, axis=1))] if phases else [],
         "forward_transfer": (_area(each[CONTINUAL]) - _area(each[SCRATCH]) for each in compared),
         "recovery_time": (_recovery_time(each[CONTINUAL], each[SCRATCH]) for each in compared),
     }

@@ -10,6 +10,7 @@ from neuroevo.core.precision import float32_by_default
 from neuroevo.core.streams import run_keys
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import CONDITIONS, Record, Stage
+from neuroevo.tasks.assessment import assess
 
 RETENTION = len(CONDITIONS)  # the label of the keys that test a solution on another phase's task
 MOST_TASKS_IN_FULL = 50
@@ -32,7 +33,7 @@ class Matrix:
         for phase in self.phases[:-1]:
             phase.retained = self._assess(last, phase.task)
             self._cells.setdefault((last, phase.task), phase.retained[0])
-        for phase, later in zip(self.phases, self._phases_after_leaving(), strict=True):
+        for phase, later in zip(self.phases, self._phases_after_leaving(), strict=False):
             task = self.task_of[phase.task]
             phase.zero_shot = self.cell(phase.task - 1, task) if phase.task else None
             phase.after_leaving = None if later is None else self.cell(later, task)
@@ -45,6 +46,8 @@ class Matrix:
 
     def filled(self, complete: bool) -> np.ndarray:
         """float64 (runs, phases, distinct tasks). With very many tasks, NaN in the cells that no measure uses."""
+        if not self.phases:
+            raise SettingError("the matrix is that of the continual life, which conditions=scratch does not play")
         shape = self.record.runs, len(self.phases), len(self.tasks)
         if np.prod(shape) > MAX_CELLS:
             raise SettingError(f"a matrix of shape {shape} has over {MAX_CELLS:,} cells; life() has its measures")
@@ -76,7 +79,7 @@ class Matrix:
         """float64 (3, runs): the fitness, return and steps."""
         job, solutions = self.job, self.phases[phase].solutions
         assert solutions is not None
-        *scores, episodes = job.method.assess(job.task(task), solutions, run_keys(job.seed, job.runs, task, RETENTION))
+        *scores, episodes = assess(job.task(task), solutions, run_keys(job.seed, job.runs, task, RETENTION))
         self.episodes += episodes
         return np.array(scores, np.float64)
 

@@ -56,7 +56,8 @@ def times_learning(record: Record) -> bool:
 
 def _learning_time(record: Record, stage: Stage) -> np.ndarray | None:
     curves = levels.fitness_curves(record, stage.task).of
-    threshold = levels.learning_threshold(curves[SCRATCH], record.tasks[stage.task].fitness_from_zero)
+    from_zero = record.tasks[stage.task].fitness_from_zero
+    threshold = levels.learning_threshold(curves[SCRATCH], from_zero) if SCRATCH in curves else None
     if threshold is None:
         return None
     return levels.time_to_reach(curves[stage.condition], threshold, levels.start_level(curves[SCRATCH]))

@@ -8,8 +8,8 @@ from torch import nn
 
 from neuroevo.core.errors import SettingError
 from neuroevo.genomes.weights import count_weights
-from neuroevo.methods.base import Method, Task
-from neuroevo.methods.curves import CURVE
+from neuroevo.tasks.curves import CURVE
+from neuroevo.tasks.task import Method, Task
 
 MAX_WEIGHTS = 2_000_000
 BYTES_A_WEIGHT = 400
@@ -46,7 +46,7 @@ def estimate_bytes(method: Method, task: Task, runs: int, lengths: list[int], th
     states = 2 if len(lengths) > 1 else 1  # the carried one waits while scratch is played
     a_run = (
         states * method.run_bytes(task)
-        + stages * (method.solution_bytes(task) + BYTES_A_RESULT)
+        + stages * (task.solution_bytes + BYTES_A_RESULT)
         + (iterations + max(lengths)) * CURVE.itemsize
     )
     engine = task.agent.genes * BYTES_A_WEIGHT if task.agent else 0

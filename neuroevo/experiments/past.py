@@ -1,13 +1,14 @@
 """What a folder's job has played, and which changes to its settings would alter that."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from neuroevo.core.errors import SettingError
 from neuroevo.experiments import storage
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.record import LENGTH_KEYS, Record, same_settings
+from neuroevo.experiments.record import LENGTH_KEYS, Record, dotted, same_settings
 
 MAY_CHANGE = ("engine", "device", "case", *LENGTH_KEYS)
 
@@ -44,15 +45,17 @@ def _objection(job: Job, stored: Mapping[str, Any], tasks_begun: int | None) -> 
     now = job.settings
     # A map is known by its contents, which `check_worlds` compares, so its file may move.
     moves = "path" if hasattr(job.worlds[0], "digest") else None
-    old, new = (dict(_flat({k: v for k, v in each.items() if k not in MAY_CHANGE}, moves)) for each in (stored, now))
-    for name in sorted(old.keys() | new.keys(), key=lambda name: (not name.endswith("_target_"), name)):
-        if not same_settings(old.get(name), new.get(name)):
+    old, new = (dict(dotted({k: v for k, v in each.items() if k not in MAY_CHANGE}, moves)) for each in (stored, now))
+    for name in sorted(old.keys() | new.keys(), key=lambda name: (not name.endswith(("_target_", ".name")), name)):
+        # What the folder left open, or had no use for until a task was added, now has a value.
+        filled_in = re.fullmatch(r"method\.[a-z]\w*|genome(\.\w+)?", name) and name not in job.given
+        if not same_settings(old.get(name), new.get(name)) and not (filled_in and old.get(name) is None):
             return (
-                f"{name.removesuffix('._target_')} was {old.get(name)} and cannot become {new.get(name)} in a job that "
-                "has begun; leave it out, or start a new job, with start_from=DIR to keep what was learned"
+                f"{re.sub(r'.(_target_|name)$', '', name)} was {old.get(name)} and cannot become {new.get(name)} "
+                "in a job that has begun; leave it out, or start a new job, with start_from=DIR to keep what it learned"
             )
     unit, old_tasks, new_tasks = job.method.unit, stored["case"]["tasks"][:tasks_begun], now["case"]["tasks"]
-    as_played = [[dict(_flat(task, moves)) | {unit: None} for task in tasks] for tasks in (old_tasks, new_tasks)]
+    as_played = [[dict(dotted(task, moves)) | {unit: None} for task in tasks] for tasks in (old_tasks, new_tasks)]
     if not same_settings(as_played[1][: len(old_tasks)], as_played[0]):
         return f"case.tasks must start with the job's own {old_tasks}; new tasks can only follow them"
     for task, length in zip(old_tasks, job.lengths, strict=False):
@@ -63,12 +66,3 @@ def _objection(job: Job, stored: Mapping[str, Any], tasks_begun: int | None) -> 
                 f"give a new task its own length instead, as in {{goal: 3, {unit}: {length}}}"
             )
     return None
-
-
-def _flat(settings: Any, skipped: str | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    if not isinstance(settings, Mapping):
-        yield prefix.rstrip("."), settings
-        return
-    for key, value in settings.items():
-        if key != skipped:
-            yield from _flat(value, skipped, f"{prefix}{key}.")

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from neuroevo.controllers.actions import output_size
 from neuroevo.core.streams import seeded_globals
-from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.hidden.generators import is_global
 from neuroevo.engine.hidden.reach import Reach
 from neuroevo.experiments.job import Job
@@ -50,7 +50,7 @@ def _probe(job: Job, index: int) -> Probe:
     return [None if number is None else float(np.nan_to_num(number)) for number in found]
 
 
-def _verdicts(agent: Agent, moment: Moment, may_record: bool) -> Probe:
+def _verdicts(agent: Agent, moment: EpisodeState, may_record: bool) -> Probe:
     """Code that may record its outcomes is not asked about an episode that was cut short."""
     if may_record and not moment.terminated and moment.steps < agent.world.step_limit:
         return [None, float(moment.total_reward), float(moment.steps), None]

@@ -12,14 +12,19 @@ import numpy as np
 from neuroevo.core import threads
 from neuroevo.core.errors import SettingError
 from neuroevo.core.streams import run_keys
+from neuroevo.engine.base import Scores
+from neuroevo.experiments.evolution import Evolution
 from neuroevo.experiments.fingerprints.parts import fingerprints
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.matrix import Matrix
 from neuroevo.experiments.probes import probes
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Progress, Record, Stage, TaskFacts, stage_order
 from neuroevo.experiments.rounding import check_rounding
-from neuroevo.methods.base import Block, Method, State, Task
-from neuroevo.methods.curves import blank_curves
+from neuroevo.experiments.watching import GenerationInfo, show
+from neuroevo.optimisers.interface import State
+from neuroevo.tasks.assessment import assess
+from neuroevo.tasks.curves import blank_curves, hold
+from neuroevo.tasks.task import Block, Method, Task, blank_block
 
 SEGMENT_SECONDS = 0.25
 """Logging, checkpoints and Ctrl-C get their turn about this often."""
@@ -53,17 +58,17 @@ def _facts(method: Method, task: Task) -> TaskFacts:
     facts = TaskFacts(task.length, knows_solved=world.knows_solved)
     facts.digest = getattr(world, "digest", None)
     facts.fitness_from_zero = world.fitness_from_zero and task.fitness == world.fitness
-    if task.optimum is not None:
-        facts.optimal_return, facts.optimal_steps = task.optimum[:2]
+    if task.model is not None:
+        facts.optimal_return, facts.optimal_steps = task.model.optimum[:2]
         facts.knows_optimal = method.knows_optimal(task)
-        facts.optimal_fitness = method.optimal_fitness(task)
+        facts.optimal_fitness = task.optimal_fitness
     return facts
 
 
 def play(job: Job, progress: Progress) -> Iterator[Stage]:
     """Plays on from `progress`, which it updates. Yields the current stage after each segment of iterations."""
     record, method = progress.record, job.method
-    for position, (index, condition) in enumerate(stage_order(len(record.tasks), record.seeded)):
+    for position, (index, condition) in enumerate(stage_order(len(record.tasks), record.seeded, job.conditions)):
         if position < len(record.stages) and record.stages[position].finished:
             continue
         task, keys = job.task(index), _keys(job, index, condition)
@@ -77,14 +82,14 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
                 _begin_stage(method, task, keys, progress, Stage(index, condition, blank_curves(job.runs, task.length)))
         stage = record.stages[position]
         assert progress.state is not None
-        blocks, count = _blocks(method, Block(task, keys, progress.state, stage.curves), job.threads), 1
+        whole = Block(task, keys, progress.state, stage.curves, stage.metrics, slice(None))
+        blocks, count = _blocks(method, whole, job.threads), 1
         while not stage.finished:
             span, seconds = range(stage.done, min(stage.done + count, task.length)), record.seconds
             with clock():
-                _advance(method, blocks, span)
-                if span.start < 2 or span.stop == task.length:  # looking takes time if the code holds much data
+                stage.done = _play_span(job, stage, blocks, span)
+                if span.start < 2 or stage.done == task.length:  # looking takes time if the code holds much data
                     _check_as_compiled(task)
-                stage.done = span.stop
                 if stage.done == task.length:
                     _end_stage(method, task, keys, progress.state, stage)
             count = max(1, min(64 * count, int(len(span) * SEGMENT_SECONDS / (record.seconds - seconds + 1e-9))))
@@ -104,18 +109,6 @@ def play_through(job: Job, progress: Progress | None = None, watch: Callable[[Re
             if watch:
                 watch(progress.record)
     return progress
-
-
-def continual_curves(job: Job) -> Iterator[np.ndarray]:
-    """The curves of each stage of the continual life, without the cost of the scratch condition."""
-    state = None
-    for index in range(len(job.worlds)):
-        task, keys = job.task(index), _keys(job, index, CONTINUAL if index else SCRATCH)
-        state = job.method.begin(task, keys, state)
-        whole = Block(task, keys, state, blank_curves(job.runs, task.length))
-        with threads.allowing(job.threads):
-            _advance(job.method, _blocks(job.method, whole, job.threads), range(task.length))
-        yield whole.curves
 
 
 def _keys(job: Job, task: int, condition: str) -> np.ndarray:
@@ -150,10 +143,10 @@ def _check_as_compiled(task: Task) -> None:
 
 
 def _end_stage(method: Method, task: Task, keys: np.ndarray, state: State, stage: Stage) -> None:
-    solutions = method.best(task, state)
-    *scores, stage.checks = method.assess(task, solutions, keys)
+    solutions = method.solutions(task, state)
+    *scores, stage.checks = assess(task, solutions, keys)
     if task.start is not None and stage.condition == SCRATCH:  # on the same episodes, to show what the search gained
-        fitness, *_, episodes = method.assess(task, np.tile(task.start, (len(keys), 1)), keys)
+        fitness, *_, episodes = assess(task, np.tile(task.start, (len(keys), 1)), keys)
         stage.given, stage.checks = fitness.astype(np.float64), stage.checks + episodes
     stage.solutions, stage.scores = solutions, np.array(scores, np.float64)
 
@@ -161,9 +154,9 @@ def _end_stage(method: Method, task: Task, keys: np.ndarray, state: State, stage
 def _load_kernels(method: Method, task: Task, keys: np.ndarray) -> None:
     """Plays no runs at all, so that compiling is neither timed nor done by two threads at once."""
     none = keys[:0]
-    block = Block(task, none, method.begin(task, none, method.begin(task, none, None)), blank_curves(0, task.length))
+    block = blank_block(task, none, method.begin(task, none, method.begin(task, none, None)))
     method.advance(block, range(min(2, task.length)))
-    method.assess(task, method.best(task, block.state), none)
+    assess(task, method.solutions(task, block.state), none)
 
 
 def _blocks(method: Method, whole: Block, thread_count: int) -> list[Block]:
@@ -171,15 +164,32 @@ def _blocks(method: Method, whole: Block, thread_count: int) -> list[Block]:
     size, sharers = max(1, BATCHED_BLOCK_BYTES // method.run_bytes(task)), 1
     if method.threaded(task):
         size, sharers = min(size, max(FEWEST_RUNS, CACHED_BLOCK_BYTES // method.run_bytes(task))), thread_count
-    size = min(size, method.largest_block(task) or runs)
+    size = 1 if method.stop_when_solved else size  # so that each run stops by itself
     count = min(runs, sharers * math.ceil(runs / size / sharers))  # a multiple, so that the threads end together
     return [whole.part(slice(*ends)) for ends in itertools.pairwise(runs * part // count for part in range(count + 1))]
 
 
-def _advance(method: Method, blocks: list[Block], span: range) -> None:
-    if method.threaded(blocks[0].task):
-        with threads.torch_on_one_thread():  # its own pool would spin on the cores that the blocks need
-            threads.share(lambda block: method.advance(block, span), blocks)
-    else:
-        for block in blocks:
-            method.advance(block, span)
+def _play_span(job: Job, stage: Stage, blocks: list[Block], span: range) -> int:
+    """Returns how many of the task's iterations are then done. For a callback, all runs keep in step."""
+    if job.on_generation is None or not isinstance(job.method, Evolution):
+        _advance(job.method, blocks, span)
+        return span.stop
+    task = blocks[0].task
+    for number in span:
+        of_blocks = _advance(job.method, blocks, range(number, number + 1))
+        info = GenerationInfo(stage, number, job.method.space(task).codec, of_blocks)
+        if playing := [block for block, scores in zip(blocks, of_blocks, strict=True) if scores]:
+            show(job.on_generation, info, playing, job.runs)
+        if info.stopped or not playing:
+            hold(stage.curves, stage.metrics, slice(None), range(number + 1, task.length))
+            return task.length
+    return span.stop
+
+
+def _advance(method: Method, blocks: list[Block], span: range) -> list[Scores | None]:
+    if not method.threaded(blocks[0].task):
+        return [method.advance(block, span) for block in blocks]
+    last: dict[int, Scores | None] = {}
+    with threads.torch_on_one_thread():  # its own pool would spin on the cores that the blocks need
+        threads.share(lambda index: last.update({index: method.advance(blocks[index], span)}), range(len(blocks)))
+    return [last[index] for index in range(len(blocks))]

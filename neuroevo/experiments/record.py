@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from neuroevo.tasks.curves import CURVE, MetricCurves, blank_curves
+
 SCRATCH, CONTINUAL = CONDITIONS = ("scratch", "continual")
+BOTH = "both"
 LENGTH_KEYS = ("generations", "episodes")
 """In a task, these give its length and are no setting of the world."""
 
@@ -27,6 +30,21 @@ class Stage:
     after_leaving: np.ndarray | None = None  # the same, of the later solutions that forgetting is measured with
     given: np.ndarray | None = None  # the same, of the given weights that a scratch stage began at
     checks: int = 0  # episodes played to find `scores`
+
+    def __post_init__(self) -> None:
+        self.metrics = MetricCurves(self.curves.shape)
+
+    def lay_out(self, runs: int, length: int, columns: Mapping[str, np.ndarray]) -> None:
+        """Makes room for `length` iterations, of which the first are `columns`."""
+        self.curves, self.metrics = blank_curves(runs, length), MetricCurves((runs, length))
+        for name, values in columns.items():
+            (self.curves if name in (CURVE.names or ()) else self.metrics)[name][:, : self.done] = values
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """Each curve and each metric, as far as it has been played: (runs, done)."""
+        metrics = {name: values[:, : self.done] for name, values in sorted(self.metrics.items())}
+        return {name: self.played[name] for name in CURVE.names or ()} | metrics
 
     @property
     def finished(self) -> bool:
@@ -71,22 +89,31 @@ class Record:
     @property
     def seeded(self) -> bool:
         """Whether the job began from another job, which gives the first task a continual stage of its own."""
-        return self.settings["start_from"] is not None and self.settings["genome"]["start"] != "file"
+        return self.settings["start_from"] is not None and self._start != "file"
 
     @property
     def warm(self) -> bool:
         """Whether a fresh search begins at given weights."""
-        return self.settings["genome"]["start"] != "random"
+        return self._start != "random"
+
+    @property
+    def _start(self) -> str:
+        return (self.settings["genome"] or {}).get("start", "random")
+
+    def conditions(self, task: int) -> tuple[str, ...]:
+        return conditions_of(task, self.seeded, self.settings["conditions"])
 
     def life(self) -> list[Stage]:
-        """The stages of the continual life that have begun, one a task."""
+        """The stages of the continual life that have begun, one a task. None, if only scratch is played."""
         stages = (self.stage(task, CONTINUAL) for task in range(len(self.tasks)))
-        return [stage for stage in stages if stage is not None]
+        return [stage for stage in stages if stage] if self.settings["conditions"] != SCRATCH else []
 
     def stage(self, task: int, condition: str) -> Stage | None:
         """The stage, if it has begun. `task` counts from 0, and may count back from -1."""
         task %= len(self.tasks)
         position = max(2 * task - 1 + self.seeded + (condition == CONTINUAL), 0)
+        if self.settings["conditions"] != BOTH:
+            position = task if condition in self.conditions(task) or not (task or self.seeded) else len(self.stages)
         return self.stages[position] if position < len(self.stages) else None
 
     def stages_of(self, task: int) -> list[Stage]:
@@ -113,11 +140,25 @@ class Progress:
     )
 
 
-def stage_order(tasks: int, seeded: bool = False) -> Iterator[tuple[int, str]]:
-    for task in range(tasks):
-        yield task, SCRATCH
-        if task or seeded:
-            yield task, CONTINUAL
+def conditions_of(task: int, seeded: bool, chosen: str) -> tuple[str, ...]:
+    """Those in which a task is played, if the setting `conditions` is `chosen`. A life begins from scratch."""
+    if not task and not seeded:
+        return (SCRATCH,)
+    return CONDITIONS if chosen == BOTH else (chosen,)
+
+
+def stage_order(tasks: int, seeded: bool, chosen: str) -> Iterator[tuple[int, str]]:
+    return ((task, condition) for task in range(tasks) for condition in conditions_of(task, seeded, chosen))
+
+
+def dotted(settings: Any, skipped: str | None = None, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of nested mappings, under its key as the command line has it. `skipped` keys are left out."""
+    if not isinstance(settings, Mapping):
+        yield prefix.rstrip("."), settings
+        return
+    for key, value in settings.items():
+        if key != skipped:
+            yield from dotted(value, skipped, f"{prefix}{key}.")
 
 
 def same_settings(one: Any, other: Any) -> bool:

@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from neuroevo.core.errors import SettingError, notices
 from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import specs, storage
@@ -20,7 +18,6 @@ from neuroevo.experiments.seeding import first_progress
 from neuroevo.experiments.table_rows import check_rows
 from neuroevo.experiments.trust import own_names, trust_setting
 from neuroevo.experiments.warm_start import Start
-from neuroevo.methods.curves import blank_curves
 
 OBJECT_GROUPS = ("method", "net", "world", "fitness")
 ASIDE = ".earlier"
@@ -58,7 +55,7 @@ def job_arguments(folder: Path, changes: Mapping[str, Any], trust: Collection[st
 
 def _stored_settings(folder: Path) -> dict[str, Any]:
     stored = recovered_settings(folder) or storage.load_settings(folder)
-    if "start_from" not in stored:  # the last to be written: YAML that is cut off may well be valid
+    if "conditions" not in stored:  # the last to be written: YAML that is cut off may well be valid
         raise storage.DamagedFileError(f"{folder / storage.CONFIG} is cut off; restore it, or run the job again")
     return stored
 
@@ -76,8 +73,8 @@ def _check_importable(folder: Path, settings: Mapping[str, Any], trust: Collecti
         )
     for group in OBJECT_GROUPS:
         spec = settings.get(group)
-        if spec is not None and not (isinstance(spec, Mapping) and "_target_" in spec):
-            raise storage.DamagedFileError(f"{folder / storage.CONFIG} is damaged: `{group}` has no _target_")
+        if spec is not None and not (isinstance(spec, Mapping) and {"_target_", "name"} & spec.keys()):
+            raise storage.DamagedFileError(f"{folder / storage.CONFIG} is damaged: `{group}` has no name or _target_")
     own = own_names(settings)
     for name in own:
         if not any(f"{name}.".startswith(f"{module}.") for module in trust):
@@ -138,10 +135,8 @@ def progress_in(folder: Path, job: Job) -> Progress:
         set_aside(folder, progress)
     record.settings, record.tasks = job.settings, task_facts(job)
     for stage in record.stages:
-        if added := job.lengths[stage.task] - stage.curves.shape[1]:
-            stage.curves = np.concatenate(
-                [stage.curves, blank_curves(record.runs, added)], axis=1, dtype=stage.curves.dtype
-            )
+        if job.lengths[stage.task] > stage.curves.shape[1]:
+            stage.lay_out(record.runs, job.lengths[stage.task], stage.columns)
             stage.solutions = stage.scores = None
     return progress
 

@@ -6,7 +6,7 @@ import torch
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.pasting import pasteable
-from neuroevo.experiments import catalog, specs, storage
+from neuroevo.experiments import catalog, storage
 from neuroevo.experiments.fingerprints.parts import NETWORK, computes_otherwise, network_fingerprint
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import Record, same_settings
@@ -16,10 +16,10 @@ from neuroevo.genomes.weight_files import read_weights
 def check_same_network(folder: Path, earlier: Record, job: Job) -> None:
     """Refuses a network that would act otherwise on the genomes of the job in `folder`."""
     theirs, ours = earlier.settings["net"] or {}, job.settings["net"]
-    if all(spec.get("_target_") in catalog.targets("net") for spec in (theirs, ours)):
-        for key in sorted(theirs.keys() & ours.keys()):
+    if catalog.built_in_name(theirs) and catalog.built_in_name(ours):
+        for key in (key for key in ours if key in theirs):
             if not same_settings(theirs[key], ours[key]):
-                setting = f"net={specs.short_name('net', theirs)}" if key == "_target_" else f"net.{key}={theirs[key]}"
+                setting = f"net.{key}={theirs[key]}".replace(".name=", "=")
                 raise SettingError(f"start_from has {setting}; set the same here")
     elif difference := _other_tensors(folder, job) or _other_code(earlier, job):
         raise SettingError(

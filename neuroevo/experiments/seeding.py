@@ -16,14 +16,14 @@ from neuroevo.experiments.table_rows import row_states
 from neuroevo.experiments.trust import trust_needed
 from neuroevo.genomes.codecs import CODEC_SETTINGS
 from neuroevo.genomes.weights import check_length
-from neuroevo.methods.base import State
+from neuroevo.optimisers.interface import State
 
 
 def first_progress(job: Job) -> Progress:
     """The job before any play."""
     progress = new_progress(job)
     if job.seeded:
-        job.first_state = job.first_state or job.start.kept(warm_start.STATE) or _saved_state(job)
+        job.first_state = job.first_state or storage.nested(job.start.kept(warm_start.STATE)) or _saved_state(job)
         progress.carried = {name: array.copy() for name, array in job.first_state.items()}
     if arrays := _start_arrays(job):
         digest = hashlib.sha256()
@@ -40,7 +40,7 @@ def keep_start(folder: Path, job: Job) -> None:
 
 
 def _start_arrays(job: Job) -> dict[str, np.ndarray]:
-    arrays = {warm_start.STATE + name: array for name, array in job.first_state.items()}
+    arrays = {warm_start.STATE + name: array for name, array in storage.flat(job.first_state)}
     if job.first_state:
         arrays |= {warm_start.ROWS + name: array for name, array in job.start.row_states().items()}
     if job.first_weights is not None and job.controller is not None:
@@ -65,8 +65,8 @@ def _saved_state(job: Job) -> State:
     if earlier.record.runs < job.runs:
         raise SettingError(f"the job in {folder} has only {earlier.record.runs} runs to start from; lower runs")
     wanted = job.method.begin(job.outline(0), np.empty(0, np.uint64), None)
-    if state.keys() != wanted.keys():
-        method = specs.short_name("method", settings["method"])
+    method = specs.short_name(settings["method"])
+    if state.keys() != wanted.keys() or (storage.OWN in state and method != job.method.name):
         raise SettingError(f"start_from holds what method={method} learned, which {job.method.name} cannot use")
     same_tasks = all(same_settings(settings[key], job.settings[key]) for key in ("world", "case"))
     if row_states(job) and not job.start.row_states() and not same_tasks:
@@ -74,11 +74,12 @@ def _saved_state(job: Job) -> State:
             f"the job in {folder} has not stored which state each row of its tables stands for; if it played this "
             "world, write it again with neuroevo.load(...).save(NEW), and start from that"
         )
-    if "champion" in state:
-        check_length(state["champion"].shape[-1], wanted["champion"].shape[-1])
+    if "best" in state:
+        check_length(state["best"].shape[-1], wanted["best"].shape[-1])
         for name in CODEC_SETTINGS:
-            if settings["genome"][name] != getattr(job.genome, name):
-                raise SettingError(f"start_from has genome.{name}={settings['genome'][name]}; set the same here")
+            theirs, ours = ((each["genome"] or {}).get(name) for each in (settings, job.settings))
+            if theirs != ours and (None not in (theirs, ours) or (name == "kind" and ours)):
+                raise SettingError(f"start_from has genome.{name}={theirs}; set the same here")
         if job.controller is not None:
             check_same_network(folder, earlier.record, job)
     for name, array in wanted.items():

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from neuroevo.core import cache
-from neuroevo.core.errors import SettingError
+from neuroevo.core.errors import IdleSettingError, SettingError
 from neuroevo.core.precision import float32_by_default
 from neuroevo.core.signatures import signature
 from neuroevo.experiments import catalog
@@ -24,7 +24,7 @@ NOT_REBUILDABLE = "_object_"
 """In place of `_target_`, marks an object that was made in Python and cannot be made again from data."""
 
 
-def as_factory(group: str, given: Any, *, nested_are_functions: bool = False) -> functools.partial:
+def as_factory(group: str, given: Any) -> functools.partial:
     """A built-in name, a spec (which may have `name` for `_target_`), a class, a function or a dataclass instance."""
     if isinstance(given, str):
         given = {"name": given}
@@ -43,24 +43,26 @@ def as_factory(group: str, given: Any, *, nested_are_functions: bool = False) ->
     if is_ours(target):  # where a null leaves the default to the target, or to the world
         settings = {key: value for key, value in settings.items() if value is not None}
     check_keywords(group, target, settings)
-    build = functools.partial(_nested, group, functions=nested_are_functions)
-    keywords = {key: build(value) for key, value in settings.items()}
-    return functools.partial(target, *build(positional), **keywords)
+    keywords = {key: _nested(group, value) for key, value in settings.items()}
+    return functools.partial(target, *_nested(group, positional), **keywords)
 
 
-def _nested(group: str, value: Any, *, functions: bool) -> Any:
+def _nested(group: str, value: Any) -> Any:
     if isinstance(value, Mapping) and "_target_" in value:
-        factory = as_factory(group, value)
-        return factory if functions or value.get("_partial_") else factory()
-    if isinstance(value, list):
-        return [_nested(group, item, functions=functions) for item in value]
-    return restored(value)
+        return as_factory(group, value) if value.get("_partial_") else as_factory(group, value)()
+    return [_nested(group, item) for item in value] if isinstance(value, list) else restored(value)
 
 
-def locate(group: str, target: str) -> Callable[..., Any]:
+def as_function(group: str, value: Any) -> Any:
+    """A spec as the function that it names, with its keywords. Any other value stays as it is."""
+    return as_factory(group, value) if isinstance(value, Mapping) and "_target_" in value else value
+
+
+def locate(group: str, target: Any) -> Any:
+    """What a dotted name stands for. From Python, `target` may be the thing itself."""
     try:
         with float32_by_default():  # which a module may change as it is imported
-            return pkgutil.resolve_name(target)
+            return pkgutil.resolve_name(target) if isinstance(target, str) else target
     except (ImportError, AttributeError, ValueError) as error:
         raise SettingError(
             f"cannot import {group}._target_={target} ({error}); write it as module.Name, with the module installed, "
@@ -68,14 +70,25 @@ def locate(group: str, target: str) -> Callable[..., Any]:
         ) from error
 
 
+def accepted(target: Callable[..., Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if accepts(target, key)}
+
+
+def defaults_of(target: Callable[..., Any]) -> dict[str, Any]:
+    return {name: each.default for name, each in _parameters(target).items() if each.default is not each.empty}
+
+
+def plain_defaults(target: Callable[..., Any]) -> dict[str, Any]:
+    """Those that a config can show."""
+    return {name: value for name, value in defaults_of(target).items() if isinstance(value, int | float | str)}
+
+
 def accepts(target: Callable[..., Any], keyword: str) -> bool:
     return keyword in _parameters(target)
 
 
 def differs_from_default(target: Callable[..., Any], keyword: str, value: Any) -> bool:
-    parameter = _parameters(target).get(keyword)
-    has_default = parameter is not None and parameter.default is not parameter.empty
-    return has_default and describe(parameter.default) != describe(value)  # type: ignore[union-attr]
+    return describe(defaults_of(target).get(keyword, value)) != describe(value)
 
 
 def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
@@ -91,7 +104,8 @@ def check_keywords(group: str, target: Callable[..., Any], settings: Mapping[str
         for key in settings:
             if key not in parameters:
                 prefix = f"{group}." if group else ""
-                raise SettingError(unknown_setting(f"{prefix}{key}", [f"{prefix}{name}" for name in parameters]))
+                known = [prefix + name for name in parameters]
+                raise IdleSettingError(unknown_setting(prefix + key, known), prefix + key)
 
 
 def check_complete(group: str, target: Callable[..., Any], settings: Mapping[str, Any]) -> None:
@@ -187,6 +201,5 @@ def values_under(key: str, data: Any) -> Iterator[Any]:
         yield from values_under(key, item)
 
 
-def short_name(group: str, spec: Mapping[str, Any]) -> str:
-    target = str(spec.get("_target_") or spec.get(NOT_REBUILDABLE))
-    return catalog.targets(group).get(target) or target.rpartition(".")[2]
+def short_name(spec: Mapping[str, Any]) -> str:
+    return str(catalog.built_in_name(spec) or spec.get("_target_") or spec.get(NOT_REBUILDABLE)).rpartition(".")[2]

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,9 +16,9 @@ from neuroevo.core.archives import Archive, checked_zip, write_archive
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.core.files import replacing
 from neuroevo.experiments.measures import summary
-from neuroevo.experiments.migrations import FORMAT, stored_curves, upgrade_record, upgraded_settings
+from neuroevo.experiments.migrations import FORMAT, stored_curves, upgrade_record, upgraded_settings, upgraded_state
 from neuroevo.experiments.record import Progress, Record, Stage, TaskFacts
-from neuroevo.methods.curves import CURVE, blank_curves
+from neuroevo.tasks.curves import OF_A_FINISHED_STAGE, TAKEN_NAMES, blank_curves
 
 CONFIG = "config.yaml"
 RESULTS = "results.json"
@@ -30,8 +31,9 @@ FIGURE = "curves.png"
 FAILURE = "error.txt"
 FILES = (CONFIG, RESULTS, CURVES, SOLUTIONS, CHECKPOINT, START, BEST, FIGURE, FAILURE)
 
+OPTIONAL_SETTINGS = ("net", "genome", "fitness", "generations", "episodes", "start_from")
 Arrays = Mapping[str, np.ndarray]
-_OF_A_FINISHED_STAGE = ("solutions", "scores", "retained", "zero_shot", "after_leaving", "given")
+OWN = "own"  # the part of a state that holds a dict for each run
 _SIGNS_OF_DAMAGE = (zipfile.BadZipFile, yaml.YAMLError, EOFError, ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -63,15 +65,16 @@ def save_settings(folder: Path, settings: Mapping[str, Any]) -> None:
 
 
 def settings_text(settings: Mapping[str, Any]) -> bytes:
-    """The contents of config.yaml."""
-    return yaml.safe_dump({"format": FORMAT, **settings}, encoding="utf-8", sort_keys=False, allow_unicode=True)
+    """The contents of config.yaml, which leaves out what the job does not have."""
+    used = {key: value for key, value in settings.items() if value is not None}
+    return yaml.safe_dump({"format": FORMAT, **used}, encoding="utf-8", sort_keys=False, allow_unicode=True)
 
 
 def load_settings(folder: Path) -> dict[str, Any]:
     with _reading(folder / CONFIG):
         settings = yaml.safe_load((folder / CONFIG).read_bytes())
         _check_format(folder / CONFIG, stored_format := settings.pop("format"))
-        return upgraded_settings(settings, stored_format)
+        return dict.fromkeys(OPTIONAL_SETTINGS) | upgraded_settings(settings, stored_format)
 
 
 def save_start(folder: Path, arrays: Arrays) -> None:
@@ -119,7 +122,7 @@ def save_checkpoint(folder: Path, progress: Progress) -> None:
     record = progress.record
     arrays = [] if record.finished else [*_curve_arrays(record), *_solution_arrays(record)]
     for part, state in (("state", progress.state), ("carried", progress.carried)):
-        arrays += [(f"{part}/{name}", array) for name, array in (state or {}).items()]
+        arrays += [(f"{part}/{name}", array) for name, array in flat(state or {})]
     with replacing(folder / CHECKPOINT, durable=True) as file:
         _write_arrays(file, record, iter(arrays))
 
@@ -170,11 +173,30 @@ def contradicts(folder: Path, record: Record) -> bool:
 def load_progress(folder: Path) -> Progress:
     with _arrays(folder / CHECKPOINT) as arrays:
         state, carried = (
-            {key.partition("/")[2]: arrays[key] for key in arrays if key.startswith(f"{part}/")} or None
-            for part in ("state", "carried")
+            nested({key.removeprefix(part): arrays[key] for key in arrays if key.startswith(part)}) or None
+            for part in ("state/", "carried/")
         )
         record = load_results(folder) if _header(arrays)["finished"] else _with_solutions(_with_curves(arrays), arrays)
     return Progress(record, state, carried)
+
+
+def flat(state: Arrays) -> Iterator[tuple[str, np.ndarray]]:
+    """A method's state as plain arrays."""
+    for name, array in state.items():
+        yield name, np.arange(len(array)) if name == OWN else array
+    for run, own in enumerate(state.get(OWN, ())):
+        yield from ((f"{OWN}/{run}/{name}", array) for name, array in own.items())
+
+
+def nested(arrays: Arrays) -> dict[str, np.ndarray]:
+    """The inverse of `flat`."""
+    state = upgraded_state({name: array for name, array in arrays.items() if "/" not in name})
+    if OWN in state:
+        state[OWN] = np.array([{} for _ in state[OWN]], object)
+    for key in (key for key in arrays if "/" in key):
+        _, run, name = key.split("/", 2)
+        state[OWN][int(run)][name] = arrays[key]
+    return state
 
 
 def _prefix(stage: Stage) -> str:
@@ -182,12 +204,12 @@ def _prefix(stage: Stage) -> str:
 
 
 def _curve_arrays(record: Record) -> Iterator[tuple[str, np.ndarray]]:
-    return ((f"{_prefix(stage)}/{name}", stage.played[name]) for stage in record.stages for name in CURVE.names or ())
+    return ((f"{_prefix(stage)}/{name}", values) for stage in record.stages for name, values in stage.columns.items())
 
 
 def _solution_arrays(record: Record) -> Iterator[tuple[str, np.ndarray]]:
     for stage in record.stages:
-        for name in _OF_A_FINISHED_STAGE:
+        for name in OF_A_FINISHED_STAGE:
             if getattr(stage, name) is not None:
                 yield f"{_prefix(stage)}/{name}", getattr(stage, name)
 
@@ -223,16 +245,18 @@ def _outline(arrays: Arrays) -> Record:
 
 def _with_curves(arrays: Arrays) -> Record:
     record, names = _outline(arrays), stored_curves(_header(arrays)["format"])
+    metrics = defaultdict[str, list[str]](list)
+    for prefix, _, name in (key.rpartition("/") for key in arrays):
+        metrics[prefix] += [name] * (name not in TAKEN_NAMES)
     for stage in record.stages:
-        stage.curves = blank_curves(record.runs, record.tasks[stage.task].length)
-        for name in names:
-            stage.played[name] = arrays[f"{_prefix(stage)}/{name}"]
+        columns = {name: arrays[f"{_prefix(stage)}/{name}"] for name in (*names, *metrics[_prefix(stage)])}
+        stage.lay_out(record.runs, record.tasks[stage.task].length, columns)
     return record
 
 
 def _with_solutions(record: Record, arrays: Arrays) -> Record:
     for stage in record.stages:
-        for name in _OF_A_FINISHED_STAGE:
+        for name in OF_A_FINISHED_STAGE:
             setattr(stage, name, arrays.get(f"{_prefix(stage)}/{name}"))
     upgrade_record(record, _header(arrays)["format"])
     return record

@@ -20,7 +20,7 @@ def check_rows(job: Job, progress: Progress) -> None:
     if not isinstance(world, TabulatedWorld) or not state:
         return
     wanted = job.method.begin(job.outline(0), np.empty(0, np.uint64), None)
-    if any(wanted[name].shape[1:] != state[name].shape[1:] for name in wanted.keys() & {"values", "champion"}):
+    if any(wanted[name].shape[1:] != state[name].shape[1:] for name in wanted.keys() & {"values", "best"}):
         raise SettingError(
             f"the tasks now reach {world.table.states:,} states, which are not those that the job's tables have rows "
             "for; start a new job that lists all the tasks"

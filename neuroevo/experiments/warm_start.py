@@ -55,6 +55,7 @@ class Start(NamedTuple):
 
     def kind(self, asked: str | None, net: Any, evolves_networks: bool) -> str:
         """The value of `genome.start`."""
+        asked = asked and str(asked).lower()
         if self.kept_in is not None and asked is not None:
             return asked
         if self.source is not None and not self.source.exists():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neuroevo.core.errors import SettingError
-from neuroevo.core.settings import flag, number, one_of, suited, whole
+from neuroevo.core.settings import flag, number, one_of, setting, when, whole
 
 
 @dataclass(frozen=True)
@@ -101,22 +101,20 @@ Codec = Quantised | Real | Categorical
 CODEC_SETTINGS = ("kind", "bits", "low", "high", "gray")
 
 
+_IN_BITS = when("kind", "bits", remedy="genome=bits")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Genome:
-    """The user's `genome` settings. Those left at None follow the method and the world."""
+    """The `genome` settings."""
 
-    kind: str = suited("bits", one_of("bits", "real"))
-    bits: int = suited(8, whole(1, 16))
-    low: float = suited(-4.0, number())
-    high: float = suited(4.0, number())
-    gray: bool = suited(False, flag)
-    start: str = suited("random", one_of("random", "net", "file"))
-    evolve_frozen: bool = suited(False, flag)
-
-    def implied_kind(self, mutation_kind: Any, *, given_weights: bool) -> dict[str, str]:
-        """A default for `kind`. Bits would round the weights that a user gives, or that their own mutation makes."""
-        asks_for_bits = self.bits is not None or self.gray is not None or mutation_kind == "bit_flip"
-        return {"kind": "real"} if (given_weights or callable(mutation_kind)) and not asks_for_bits else {}
+    kind: str = setting("bits", one_of("bits", "real"))
+    bits: int = setting(8, whole(1, 16), _IN_BITS)
+    low: float = setting(-4.0, number())
+    high: float = setting(4.0, number())
+    gray: bool = setting(False, flag, _IN_BITS)
+    start: str = setting("random", one_of("random", "net", "file"))
+    evolve_frozen: bool = setting(False, flag)
 
     def codec(self) -> Quantised | Real:
         if self.low >= self.high:

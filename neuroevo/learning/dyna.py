@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neuroevo.core.kernels import kernel
-from neuroevo.core.settings import number, suited, whole
+from neuroevo.core.settings import number, part, setting, unless_zero, whole
 from neuroevo.core.streams import Purpose, Stream, below, open_stream
-from neuroevo.learning.learner import Lesson, SingleLearner, close_episode, count_backups
-from neuroevo.learning.temporal_difference import Learner, LearningRule, explore, update
-from neuroevo.methods.base import Block, State, Task
-from neuroevo.methods.tables import Outcomes, table_of
+from neuroevo.learning.loop import LearningBatch, close_episode, count_backups
+from neuroevo.learning.temporal_difference import LearningRule, Rates, explore, update
+from neuroevo.optimisers.interface import State
 from neuroevo.worlds.table import Table, draw_start, draw_step
 
 NOISY_OUTCOMES = 32
@@ -33,30 +32,27 @@ class Memory(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DynaQ(LearningRule, SingleLearner):
-    name = "dyna_q"
+class DynaQ:
+    rule: LearningRule = part(LearningRule)
+    planning_steps: int = setting(10, whole(0, 100_000))
+    bonus: float = setting(0.0, number(0), unless_zero("planning_steps"))
+    outcomes_kept: int | None = setting(None, whole(1, 10_000), unless_zero("planning_steps"))
 
-    planning_steps: int = suited(10, whole(0, 100_000))
-    bonus: float = suited(0.0, number(0))
-    outcomes_kept: int | None = suited(None, whole(1, 10_000))
+    def _kept(self, table: Table) -> int:
+        return self.outcomes_kept or (1 if table.deterministic else NOISY_OUTCOMES)
 
-    def _kept(self, task: Task) -> int:
-        return self.outcomes_kept or (1 if table_of(task).deterministic else NOISY_OUTCOMES)
-
-    def fresh_state(self, task: Task, runs: int) -> State:
-        shape = runs, table_of(task).states * table_of(task).actions
-        outcomes = (np.zeros((*shape, self._kept(task)), dtype) for dtype in (np.int32, np.float32, np.bool_))
+    def begin(self, table: Table, runs: int, carried: State | None) -> State:
+        shape = runs, table.states * table.actions
+        outcomes = (np.zeros((*shape, self._kept(table)), dtype) for dtype in (np.int32, np.float32, np.bool_))
         by_pair = (np.zeros(shape, dtype) for dtype in (np.int64, np.int64, np.int32))
-        memory = Memory._make([*outcomes, *by_pair, *np.zeros((2, runs), np.int64)])
-        return super().fresh_state(task, runs) | memory._asdict()
+        return carried or Memory._make([*outcomes, *by_pair, *np.zeros((2, runs), np.int64)])._asdict()
 
-    def learn(self, block: Block, first_episode: int, outcomes: Outcomes) -> None:
-        memory = Memory(*(block.state[name] for name in Memory._fields))
-        lesson = self.lesson(block, first_episode, outcomes)
-        _learn(table_of(block.task), lesson, memory, self.learner, self.planning_steps, self.bonus)
+    def learn(self, table: Table, batch: LearningBatch, state: State) -> None:
+        memory = Memory(*(state[name] for name in Memory._fields))
+        _learn(table, batch, memory, self.rule.rates, self.planning_steps, self.bonus)
 
-    def run_bytes(self, task: Task) -> int:
-        return (24 + 9 * self._kept(task)) * table_of(task).states * table_of(task).actions
+    def run_bytes(self, table: Table) -> int:
+        return (24 + 9 * self._kept(table)) * table.states * table.actions
 
 
 @kernel
@@ -70,7 +66,7 @@ def _remember(memory: Memory, run: int, pair: Any, reached: Any, reward: Any, te
 
 
 @kernel
-def _replay(values: np.ndarray, memory: Memory, run: int, learner: Learner, bonus: float, stream: Stream) -> None:
+def _replay(values: np.ndarray, memory: Memory, run: int, rates: Rates, bonus: float, stream: Stream) -> None:
     pair = memory.pairs[run, below(stream, memory.known[run])]
     kept = min(memory.tries[run, pair], memory.successors.shape[2])
     at = run, pair, below(stream, kept) if kept > 1 else 0
@@ -78,7 +74,7 @@ def _replay(values: np.ndarray, memory: Memory, run: int, learner: Learner, bonu
     if bonus > 0:
         reward += np.float32(bonus * math.sqrt(memory.clock[run] - memory.tried_at[run, pair]))
     state, action = divmod(np.int64(pair), values.shape[1])
-    update(values, learner, state, action, reward, np.int64(memory.successors[at]), memory.endings[at])
+    update(values, rates, state, action, reward, np.int64(memory.successors[at]), memory.endings[at])
 
 
 @kernel
@@ -87,14 +83,14 @@ def _take_step(
     values: np.ndarray,
     memory: Memory,
     run: int,
-    learner: Learner,
+    rates: Rates,
     bonus: float,
     state: Any,
     stream: Stream,
 ) -> tuple[Any, Any, Any]:
-    first_pair, action = state * values.shape[1], explore(values[state], learner, stream)
+    first_pair, action = state * values.shape[1], explore(values[state], rates, stream)
     reached, reward, terminated = draw_step(table, state, action, stream)
-    update(values, learner, state, action, reward, reached, terminated)
+    update(values, rates, state, action, reward, reached, terminated)
     _remember(memory, run, first_pair + action, reached, reward, terminated)
     memory.clock[run] += 1
     memory.tried_at[run, first_pair + action] = memory.clock[run]
@@ -106,17 +102,17 @@ def _take_step(
 
 
 @kernel
-def _learn(table: Table, lesson: Lesson, memory: Memory, learner: Learner, planning_steps: int, bonus: float) -> None:
-    for run in range(len(lesson.keys)):
-        values = lesson.values[run]
-        for episode in range(lesson.first_episode, lesson.end_episode):
-            stream = open_stream(lesson.keys[run], episode, Purpose.LEARNING, 0)
-            planning = open_stream(lesson.keys[run], episode, Purpose.PLANNING, 0)
+def _learn(table: Table, batch: LearningBatch, memory: Memory, rates: Rates, planning_steps: int, bonus: float) -> None:
+    for run in range(len(batch.keys)):
+        values = batch.values[run]
+        for episode in range(batch.first_episode, batch.end_episode):
+            stream = open_stream(batch.keys[run], episode, Purpose.LEARNING, 0)
+            planning = open_stream(batch.keys[run], episode, Purpose.PLANNING, 0)
             total_reward, steps, terminated, state = 0.0, 0, False, draw_start(table, stream)
-            while steps < lesson.episode_limit and not terminated:
-                state, reward, terminated = _take_step(table, values, memory, run, learner, bonus, state, stream)
+            while steps < batch.episode_limit and not terminated:
+                state, reward, terminated = _take_step(table, values, memory, run, rates, bonus, state, stream)
                 total_reward, steps = total_reward + reward, steps + 1
                 for _ in range(planning_steps):
-                    _replay(values, memory, run, learner, bonus, planning)
-            count_backups(lesson, run, episode, steps * planning_steps)
-            close_episode(table, lesson, run, episode, (total_reward, steps, terminated, state), stream)
+                    _replay(values, memory, run, rates, bonus, planning)
+            count_backups(batch, run, episode, steps * planning_steps)
+            close_episode(table, batch, run, episode, (total_reward, steps, terminated, state), stream)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neuroevo.core.kernels import kernel
-from neuroevo.core.settings import number, probability, suited
+from neuroevo.core.settings import number, probability, setting
 from neuroevo.core.streams import Purpose, Stream, open_stream
 from neuroevo.learning.frontier import (
     FAR,
@@ -23,10 +23,9 @@ from neuroevo.learning.frontier import (
     shortcut_radius,
     tries_needed,
 )
-from neuroevo.learning.learner import Lesson, SingleLearner, close_episode, count_backups
+from neuroevo.learning.loop import LearningBatch, close_episode, count_backups
 from neuroevo.learning.world_model import NOTES, Arrival, Model, doubt_blocked_moves, forget_task, observe, plan
-from neuroevo.methods.base import Block, State, Task
-from neuroevo.methods.tables import Outcomes, table_of
+from neuroevo.optimisers.interface import State
 from neuroevo.worlds.table import Table, draw_start, draw_step
 
 OUTCOME_ARRAYS = {"successors": np.int32, "counts": np.float32, "rewards": np.float32, "endings": np.bool_}
@@ -46,17 +45,19 @@ class Models(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelTransfer(SingleLearner):
-    name = "model_transfer"
+class ModelTransfer:
+    discount: float = setting(0.99, probability)
+    hoped_reward: float | None = setting(None, number())
 
-    discount: float = suited(0.99, probability)
-    hoped_reward: float | None = suited(None, number())
-
-    def fresh_state(self, task: Task, runs: int) -> State:
+    def begin(self, table: Table, runs: int, carried: State | None) -> State:
         """Of the world's table it takes only the sizes, to make room."""
-        shape, notes = (runs, *table_of(task).successors.shape), np.zeros((runs, 1), NOTES)
+        if carried:
+            forget_task(carried)
+            room = max(0, table.successors.shape[2] - carried["counts"].shape[3])
+            return carried | {name: np.pad(carried[name], [(0, 0)] * 3 + [(0, room)]) for name in OUTCOME_ARRAYS}
+        shape, notes = (runs, *table.successors.shape), np.zeros((runs, 1), NOTES)
         notes["old_start"], notes["explored_from"], notes["changed"] = -1, -1, True
-        return super().fresh_state(task, runs) | {
+        return {
             **{name: np.zeros(shape, dtype) for name, dtype in OUTCOME_ARRAYS.items()},
             "tries": np.zeros(shape[:3], np.int32),
             "arrivals": np.zeros(shape[:2], np.int8),
@@ -64,22 +65,14 @@ class ModelTransfer(SingleLearner):
             "notes": notes,
         }
 
-    def begin(self, task: Task, keys: np.ndarray, carried: State | None) -> State:
-        if carried:
-            forget_task(carried)
-            room = max(0, table_of(task).successors.shape[2] - carried["counts"].shape[3])
-            carried |= {name: np.pad(carried[name], [(0, 0)] * 3 + [(0, room)]) for name in OUTCOME_ARRAYS}
-        return super().begin(task, keys, carried)
-
-    def learn(self, block: Block, first_episode: int, outcomes: Outcomes) -> None:
-        table, models = table_of(block.task), Models(*(block.state[name] for name in Models._fields))
+    def learn(self, table: Table, batch: LearningBatch, state: State) -> None:
+        models = Models(*(state[name] for name in Models._fields))
         search = Search(*np.full((len(Search._fields), table.states), -1, np.int32))
         least_hope = -math.inf if self.hoped_reward is None else self.hoped_reward
-        _learn(table, self.lesson(block, first_episode, outcomes), models, search, self.discount, least_hope)
+        _learn(table, batch, models, search, self.discount, least_hope)
 
-    def run_bytes(self, task: Task) -> int:
-        table = table_of(task)
-        return 13 * table.successors.size + 2 * self.solution_bytes(task) + 9 * table.states
+    def run_bytes(self, table: Table) -> int:
+        return 13 * table.successors.size + (8 * table.actions + 9) * table.states
 
 
 @kernel
@@ -145,14 +138,16 @@ def _episode(
 
 
 @kernel
-def _learn(world: Table, lesson: Lesson, models: Models, search: Search, discount: float, least_hope: float) -> None:
+def _learn(
+    world: Table, batch: LearningBatch, models: Models, search: Search, discount: float, least_hope: float
+) -> None:
     no_starts = world.starts[:0], world.start_thresholds[:0]
-    for run in range(len(lesson.keys)):
+    for run in range(len(batch.keys)):
         seen = Table(models.successors[run], models.counts[run], models.rewards[run], models.endings[run], *no_starts)
         model = Model(seen, models.tries[run], models.arrivals[run], models.state_values[run], models.notes[run])
-        values, limit = lesson.values[run], lesson.episode_limit
-        for episode in range(lesson.first_episode, lesson.end_episode):
-            stream = open_stream(lesson.keys[run], episode, Purpose.LEARNING, 0)
+        values, limit = batch.values[run], batch.episode_limit
+        for episode in range(batch.first_episode, batch.end_episode):
+            stream = open_stream(batch.keys[run], episode, Purpose.LEARNING, 0)
             outcome = _episode(world, model, values, search, discount, least_hope, limit, episode, stream)
-            count_backups(lesson, run, episode, model.notes[0].backups)
-            close_episode(world, lesson, run, episode, outcome, stream)
+            count_backups(batch, run, episode, model.notes[0].backups)
+            close_episode(world, batch, run, episode, outcome, stream)

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neuroevo.core.kernels import allocating_kernel, kernel
-from neuroevo.core.settings import one_of, probability, suited
+from neuroevo.core.settings import one_of, probability, setting
 from neuroevo.core.streams import Purpose, Stream, below, open_stream
-from neuroevo.learning.learner import Lesson, SingleLearner, close_episode
+from neuroevo.learning.loop import LearningBatch, close_episode
 from neuroevo.learning.temporal_difference import best_value, greedy
-from neuroevo.methods.base import Block, State, Task
-from neuroevo.methods.tables import Outcomes, table_of
+from neuroevo.optimisers.interface import State
 from neuroevo.worlds.table import Table, draw_step
 
 
@@ -30,35 +29,24 @@ class Trace(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MonteCarlo(SingleLearner):
-    name = "monte_carlo"
+class MonteCarlo:
+    discount: float = setting(0.99, probability)
+    visits: str = setting("first", one_of("first", "every"))
+    step_size: float | None = setting(None, probability)
 
-    discount: float = suited(0.99, probability)
-    visits: str = suited("first", one_of("first", "every"))
-    step_size: float | None = suited(None, probability)
+    def begin(self, table: Table, runs: int, carried: State | None) -> State:
+        """The carried values weigh as one return each, or the old task's returns would outvote the new one's."""
+        counts = carried["counts"] if carried else np.zeros((runs, table.states, table.actions), np.int64)
+        return {"counts": np.minimum(counts, 1, out=counts)}
 
-    # A greedy policy that loops learns nothing more from a longer episode.
-    defaults = {"episodes": 2000, "max_steps": None}
-
-    def fresh_state(self, task: Task, runs: int) -> State:
-        state = super().fresh_state(task, runs)
-        return state | {"counts": np.zeros(state["values"].shape, np.int64)}
-
-    def begin(self, task: Task, keys: np.ndarray, carried: State | None) -> State:
-        state = super().begin(task, keys, carried)
-        # The carried values weigh as one return each, or the old task's returns would outvote the new one's.
-        np.minimum(state["counts"], 1, out=state["counts"])
-        return state
-
-    def learn(self, block: Block, first_episode: int, outcomes: Outcomes) -> None:
-        table, lesson = table_of(block.task), self.lesson(block, first_episode, outcomes)
-        limit, pairs = lesson.episode_limit, table.states * table.actions
+    def learn(self, table: Table, batch: LearningBatch, state: State) -> None:
+        limit, pairs = batch.episode_limit, table.states * table.actions
         trace = Trace(np.empty(limit, np.uint32), np.empty(limit, np.float32), np.zeros(pairs, np.int32))
         averaging = Averaging(self.discount, self.step_size or 0.0, self.visits == "every")
-        _learn(table, lesson, block.state["counts"], averaging, reachable_states(table), trace)
+        _learn(table, batch, state["counts"], averaging, reachable_states(table), trace)
 
-    def run_bytes(self, task: Task) -> int:
-        return 3 * self.solution_bytes(task)
+    def run_bytes(self, table: Table) -> int:
+        return 12 * table.states * table.actions
 
 
 @allocating_kernel
@@ -113,11 +101,11 @@ def average_returns(
 
 @kernel
 def _learn(
-    table: Table, lesson: Lesson, counts: np.ndarray, averaging: Averaging, starts: np.ndarray, trace: Trace
+    table: Table, batch: LearningBatch, counts: np.ndarray, averaging: Averaging, starts: np.ndarray, trace: Trace
 ) -> None:
-    for run in range(len(lesson.keys)):
-        for episode in range(lesson.first_episode, lesson.end_episode):
-            stream = open_stream(lesson.keys[run], episode, Purpose.LEARNING, 0)
-            outcome = _play(table, lesson.values[run], np.int64(starts[below(stream, len(starts))]), trace, stream)
-            average_returns(lesson.values[run], counts[run], trace, outcome, averaging)
-            close_episode(table, lesson, run, episode, outcome, stream)
+    for run in range(len(batch.keys)):
+        for episode in range(batch.first_episode, batch.end_episode):
+            stream = open_stream(batch.keys[run], episode, Purpose.LEARNING, 0)
+            outcome = _play(table, batch.values[run], np.int64(starts[below(stream, len(starts))]), trace, stream)
+            average_returns(batch.values[run], counts[run], trace, outcome, averaging)
+            close_episode(table, batch, run, episode, outcome, stream)

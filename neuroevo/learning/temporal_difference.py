@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neuroevo.core.kernels import kernel
-from neuroevo.core.settings import one_of, positive, probability, suited
+from neuroevo.core.settings import one_of, positive, probability, setting, when
 from neuroevo.core.streams import Stream, random_bits, uniform
 from neuroevo.worlds.table import Table, draw_start, draw_step
 
@@ -23,7 +23,7 @@ MEMBERS = np.array([sum(_member(actions, lot) << 2 * actions for actions in rang
 """For each of 12 lots, which any set of up to four shares evenly: the member that it draws from each set, in 2 bits."""
 
 
-class Learner(NamedTuple):
+class Rates(NamedTuple):
     """`LearningRule` as kernels take it."""
 
     learning_rate: float
@@ -36,16 +36,16 @@ class Learner(NamedTuple):
 class LearningRule:
     """The settings of every method that uses the Q-learning update."""
 
-    learning_rate: float = suited(0.1, probability)
-    discount: float = suited(0.99, probability)
-    exploration: str = suited("epsilon_greedy", one_of("epsilon_greedy", "softmax"))
-    epsilon: float = suited(0.1, probability)
-    temperature: float = suited(0.1, positive)
+    learning_rate: float = setting(0.1, probability)
+    discount: float = setting(0.99, probability)
+    exploration: str = setting("epsilon_greedy", one_of("epsilon_greedy", "softmax"))
+    epsilon: float = setting(0.1, probability, when("exploration", "epsilon_greedy"))
+    temperature: float = setting(0.1, positive, when("exploration", "softmax"))
 
     @property
-    def learner(self) -> Learner:
+    def rates(self) -> Rates:
         temperature = self.temperature if self.exploration == "softmax" else 0.0
-        return Learner(self.learning_rate, self.discount, self.epsilon, temperature)
+        return Rates(self.learning_rate, self.discount, self.epsilon, temperature)
 
 
 @kernel
@@ -76,12 +76,12 @@ def best_value(action_values: np.ndarray) -> Any:
 
 @kernel
 def update(
-    values: np.ndarray, learner: Learner, state: Any, action: Any, reward: float, reached: Any, terminated: bool
+    values: np.ndarray, rates: Rates, state: Any, action: Any, reward: float, reached: Any, terminated: bool
 ) -> None:
     """Eq. 3.5. A time limit does not end the task, so only termination drops the future."""
     state, action = np.uint64(state), np.uint64(action)
     future = 0.0 if terminated else best_value(values[np.uint64(reached)])
-    values[state, action] += learner.learning_rate * (reward + learner.discount * future - values[state, action])
+    values[state, action] += rates.learning_rate * (reward + rates.discount * future - values[state, action])
 
 
 @kernel
@@ -125,30 +125,28 @@ def softmax(action_values: np.ndarray, temperature: float, stream: Stream) -> in
 
 
 @kernel
-def explore(action_values: np.ndarray, learner: Learner, stream: Stream) -> int:
-    if learner.temperature > 0:
-        return softmax(action_values, learner.temperature, stream)
-    return epsilon_greedy(action_values, learner.epsilon, stream)
+def explore(action_values: np.ndarray, rates: Rates, stream: Stream) -> int:
+    if rates.temperature > 0:
+        return softmax(action_values, rates.temperature, stream)
+    return epsilon_greedy(action_values, rates.epsilon, stream)
 
 
 @kernel
-def learning_step(
-    table: Table, values: np.ndarray, learner: Learner, state: Any, stream: Stream
-) -> tuple[Any, Any, Any]:
+def learning_step(table: Table, values: np.ndarray, rates: Rates, state: Any, stream: Stream) -> tuple[Any, Any, Any]:
     """Returns (state reached, reward, terminated)."""
-    action = explore(values[np.uint64(state)], learner, stream)
+    action = explore(values[np.uint64(state)], rates, stream)
     reached, reward, terminated = draw_step(table, state, action, stream)
-    update(values, learner, state, action, reward, reached, terminated)
+    update(values, rates, state, action, reward, reached, terminated)
     return reached, reward, terminated
 
 
 @kernel
 def learning_episode(
-    table: Table, values: np.ndarray, learner: Learner, step_limit: int, stream: Stream
+    table: Table, values: np.ndarray, rates: Rates, step_limit: int, stream: Stream
 ) -> tuple[float, int, bool, Any]:
     """One episode of Beigi et al., Figure 1. Returns (total reward, steps, terminated, last state)."""
     total_reward, steps, terminated, state = 0.0, 0, False, draw_start(table, stream)
     while steps < step_limit and not terminated:
-        state, reward, terminated = learning_step(table, values, learner, state, stream)
+        state, reward, terminated = learning_step(table, values, rates, state, stream)
         total_reward, steps = total_reward + reward, steps + 1
     return total_reward, steps, terminated, state

@@ -7,8 +7,8 @@ import numpy as np
 
 from neuroevo.experiments.record import CONDITIONS, Record
 from neuroevo.papers.subjects import Subject, new_task
-from neuroevo.reporting import drawing
-from neuroevo.reporting.page import Page
+from neuroevo.reporting.figures import drawing
+from neuroevo.reporting.pages.page import Page
 
 ACTIONS = ("left", "right", "forward")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from neuroevo.reporting.statistics import Estimate, effect, mean_interval
+from neuroevo.reporting.statistics.intervals import Estimate, effect, mean_interval
 from neuroevo.reporting.wording import bracketed, plus_minus, rounded
 
 HOLDS, FAILS, UNDECIDED = VERDICTS = ("holds", "fails", "undecided")

@@ -22,8 +22,8 @@ from neuroevo.papers.subjects import (
     other_times,
 )
 from neuroevo.papers.variations import Variation, label, varied
-from neuroevo.reporting.page import Page
-from neuroevo.reporting.statistics import effect, mean_interval, share_interval
+from neuroevo.reporting.pages.page import Page
+from neuroevo.reporting.statistics.intervals import effect, mean_interval, share_interval
 from neuroevo.reporting.wording import bracketed, interval, percentage, rounded
 
 NEARLY_ALL = 0.95

@@ -10,8 +10,8 @@ from neuroevo.papers.continual import Continual, Results
 from neuroevo.papers.study import Lab, Sizes, Study
 from neuroevo.papers.subjects import DARWIN, LAMARCK, Q_LEARNING, Subject
 from neuroevo.papers.variations import HYBRIDS, Variation, varied
-from neuroevo.reporting.page import Page
-from neuroevo.reporting.statistics import mean_interval
+from neuroevo.reporting.pages.page import Page
+from neuroevo.reporting.statistics.intervals import mean_interval
 from neuroevo.reporting.wording import plus_minus
 
 LIFE = 100  # generations
@@ -126,8 +126,8 @@ def _lives(lab: Lab, sizes: Sizes, period: int, changes: Variation) -> Fitness:
     """The mean fitness over a life whose task changes every `period` generations."""
 
     def lived(settings: Mapping[str, Any], seed: int) -> float:
-        job = lab.job(**varied(settings, changes), case={"count": LIFE // period}, runs=sizes.runs_each, seed=seed)
-        return lab.lived(job)["mean_fitness"].mean(dtype=np.float64)
+        curves = lab.lived(**varied(settings, changes), case={"count": LIFE // period}, runs=sizes.runs_each, seed=seed)
+        return curves["mean_fitness"].mean(dtype=np.float64)
 
     seeds = lab.seeds(sizes.sequences)
     return {each.name: np.array([lived(each.lasting(period), seed) for seed in seeds]) for each in STRATEGIES}

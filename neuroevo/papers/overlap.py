@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import shortest_path
 from neuroevo.papers.claims import OURS, Claim, above, rank_correlation
 from neuroevo.papers.study import Lab, Study
 from neuroevo.papers.subjects import LAMARCK, MLP, Q_LEARNING, CaseResult, Subject
-from neuroevo.reporting import drawing
-from neuroevo.reporting.page import Page
+from neuroevo.reporting.figures import drawing
+from neuroevo.reporting.pages.page import Page
 from neuroevo.reporting.wording import bracketed
 from neuroevo.worlds.corridor import STATES, Corridor
 

@@ -9,9 +9,9 @@ from neuroevo.experiments.record import SCRATCH
 from neuroevo.papers.claims import BEIGI, OURS, Claim, above, is_less, with_variants
 from neuroevo.papers.study import Lab, Study
 from neuroevo.papers.variations import MAZE_BASELINE, MAZE_EQL, MAZE_LEARNING, Variation, varied
-from neuroevo.reporting import drawing
-from neuroevo.reporting.page import Page
-from neuroevo.reporting.statistics import Estimate, mean_interval
+from neuroevo.reporting.figures import drawing
+from neuroevo.reporting.pages.page import Page
+from neuroevo.reporting.statistics.intervals import Estimate, mean_interval
 from neuroevo.reporting.wording import plus_minus
 
 COLUMNS = ("best", "worst", "mean")
@@ -86,9 +86,9 @@ class PitMazeStudy(Study):
     def __init__(self, lab: Lab) -> None:
         self.sizes = lab.sizes
         job = lab.job(**_settings(lab, "q_learning", {}))
-        self.optima = [task.optimum.steps for task in map(job.task, range(len(job.worlds))) if task.optimum]
+        self.optima = [model.optimum.steps for model in job.models if model]
         self.optimum = float(np.mean(self.optima))
-        alone, evolved = lab.lived(job), _live(lab, "eql", {})
+        alone, evolved = _live(lab, "q_learning", {}), _live(lab, "eql", {})
         self.per_generation = Comparison.of(alone, evolved)
         costs = evolved["env_steps"].sum(axis=(0, 1)).cumsum()
         # A life of its own, since to cut each task short afterwards would leave EQL the benefit of the earlier ones.
@@ -175,7 +175,7 @@ def _settings(lab: Lab, method: str, changes: Variation) -> dict[str, Any]:
 
 
 def _live(lab: Lab, method: str, changes: Variation) -> np.ndarray:
-    return lab.lived(lab.job(**_settings(lab, method, changes)))
+    return lab.lived(**_settings(lab, method, changes))
 
 
 def _play_grid(lab: Lab, alone: np.ndarray, evolved: np.ndarray) -> dict[str, Comparison]:

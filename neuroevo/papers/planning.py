@@ -10,9 +10,9 @@ from neuroevo.learning.settling import Effort, action_values
 from neuroevo.papers import variations
 from neuroevo.papers.claims import KASSAHUN, OURS, Claim, is_less, spent_until, with_variants
 from neuroevo.papers.study import Lab, Study
-from neuroevo.reporting import drawing
-from neuroevo.reporting.page import Page
-from neuroevo.reporting.statistics import share_interval
+from neuroevo.reporting.figures import drawing
+from neuroevo.reporting.pages.page import Page
+from neuroevo.reporting.statistics.intervals import share_interval
 from neuroevo.reporting.wording import number, percentage
 from neuroevo.worlds.corridor import COLUMNS, STATES, Corridor
 from neuroevo.worlds.table import Table

@@ -15,7 +15,7 @@ from neuroevo.papers.pit_maze import PitMazeStudy
 from neuroevo.papers.planning import Planning
 from neuroevo.papers.study import FULL, QUICK, Lab, Study
 from neuroevo.papers.tally import headline, papers_claims, range_words, tally
-from neuroevo.reporting.page import Page
+from neuroevo.reporting.pages.page import Page
 
 STUDIES = (Planning, Continual, Overlap, Hybrids, PitMazeStudy)
 

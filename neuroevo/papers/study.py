@@ -10,13 +10,13 @@ import numpy as np
 from neuroevo.core import threads
 from neuroevo.core.streams import run_keys
 from neuroevo.experiments.job import Job
-from neuroevo.experiments.protocol import continual_curves, play_through
+from neuroevo.experiments.protocol import play_through
 from neuroevo.experiments.record import Record
-from neuroevo.methods.base import Block, State
-from neuroevo.methods.curves import blank_curves
+from neuroevo.optimisers.interface import State
 from neuroevo.papers.claims import Claim
 from neuroevo.papers.variations import Grid, Variation, label
-from neuroevo.reporting.page import Page
+from neuroevo.reporting.pages.page import Page
+from neuroevo.tasks.task import blank_block
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,7 @@ class Lab:
     def watched(self, job: Job, measure: Callable[[State], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The curves of a tabular job's first task, and a `measure` of its state after each: (runs, iterations)."""
         task, keys = job.task(0), run_keys(job.seed, job.runs, 0, 0)
-        whole = Block(task, keys, job.method.begin(task, keys, None), blank_curves(job.runs, task.length))
+        whole = blank_block(task, keys, job.method.begin(task, keys, None))
         measured = np.empty(whole.curves.shape)
 
         def play(runs: slice) -> None:
@@ -91,11 +91,9 @@ class Lab:
         self._count(whole.curves)
         return whole.curves, measured
 
-    def lived(self, job: Job) -> np.ndarray:
-        """The curves (runs, tasks, iterations) of a tabular job's continual life, at half the cost of all of it."""
-        curves = np.stack(list(continual_curves(job)), axis=1)
-        self._count(curves)
-        return curves
+    def lived(self, **settings: Any) -> np.ndarray:
+        """The curves (runs, tasks, iterations) of a job's continual life."""
+        return np.stack([stage.curves for stage in self.played(**settings, conditions="continual").stages], axis=1)
 
     def _count(self, curves: np.ndarray) -> None:
         self.env_steps += int(curves["env_steps"].sum())

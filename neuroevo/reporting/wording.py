@@ -8,7 +8,7 @@ from typing import Any
 
 from neuroevo.experiments import catalog
 from neuroevo.experiments.specs import NOT_REBUILDABLE, short_name
-from neuroevo.reporting.statistics import Estimate
+from neuroevo.reporting.statistics.intervals import Estimate
 
 NOTHING = "-"
 TARGET_KEYS = ("_target_", NOT_REBUILDABLE)
@@ -102,16 +102,17 @@ def _flattened(settings: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
-            if any(target in value for target in TARGET_KEYS):
-                flat[prefix + key] = short_name(key if key in catalog.GROUPS else "method", value)
-            flat |= _flattened(value, f"{prefix}{key}.")
-        elif value is not None and key not in TARGET_KEYS:
+            naming = {*TARGET_KEYS, *["name"] * bool(not prefix and catalog.built_in_name(value))}
+            if naming & value.keys():
+                flat[prefix + key] = short_name(value)
+            flat |= _flattened({name: value[name] for name in value if name not in naming}, f"{prefix}{key}.")
+        elif value is not None:
             flat[prefix + key] = str(value) if isinstance(value, list) else value
     return flat
 
 
 def job_title(settings: Mapping[str, Any]) -> str:
     """Such as "ga with elman on corridor"."""
-    method, world = (short_name(group, settings[group]) for group in ("method", "world"))
-    net = f" with {short_name('net', settings['net'])}" if settings["net"] else ""
+    method, world = (short_name(settings[group]) for group in ("method", "world"))
+    net = f" with {short_name(settings['net'])}" if settings["net"] else ""
     return printable(f"{method}{net} on {settings['world'].get('id') or world}")

@@ -89,7 +89,7 @@ class TabulatedWorld(TabularWorld):
 def _learning_defaults(table: Table, step_limit: int) -> dict[str, Any]:
     defaults = {"episodes": min(max(500, 20 * table.states), 50_000)}
     if not table.rewards.any(where=~table.endings):  # only a long random walk finds the first reward
-        defaults["max_steps"] = max(step_limit, min(100 * table.states, 10_000))
+        defaults["q_learning, dyna_q, model_transfer.max_steps"] = max(step_limit, min(100 * table.states, 10_000))
     return defaults
 
 

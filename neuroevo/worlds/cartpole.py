@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from neuroevo.core.presets import preset
 from neuroevo.core.settings import check_settings, number, positive, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Discrete, Exam, Outcome, World
 from neuroevo.worlds.cart_picture import draw_cart
@@ -33,7 +34,7 @@ class CartPole(World):
     observation_size = 4
     actions = Discrete(2)
     reset_noise = 4
-    defaults = {"generations": 50, "low": -1.0, "high": 1.0}
+    defaults = preset("cartpole")
 
     def __post_init__(self) -> None:
         check_settings(self, "world")

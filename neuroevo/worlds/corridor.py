@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from neuroevo.core.errors import SettingError
+from neuroevo.core.presets import preset
 from neuroevo.core.settings import check_settings, flag, one_of, probability, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Discrete, Outcome
 from neuroevo.worlds.table import make_table
@@ -17,7 +18,6 @@ STATES = 16
 FORWARD = {1: 5, 5: 13, 13: 9, 11: 15, 15: 7, 7: 3}
 COLUMNS = (0, 1, 3, 2)  # states 12-15 lie west of states 8-11
 CASE_C = ({"start": 15, "goal": 0}, {"start": 1, "goal": 11})
-Q_GENES = {"kind": "bits", "low": -1.0, "high": 1.0, "sigma": 0.1}  # a hybrid's genes span the rewards
 
 
 def _starts(name: str, value: Any) -> int | list[int]:
@@ -45,26 +45,7 @@ class Corridor(TabularWorld):
     action_code: str = setting("binary", one_of("binary", "argmax"))
 
     fitness_from_zero = True
-    defaults = {
-        "runs": 300,
-        "generations": 100,
-        "episodes": 100,
-        "population": 50,
-        "crossover": 0.2,
-        "mutation": 0.05,
-        "hidden": 6,
-        "activation": "sigmoid",
-        "bias": False,
-        "learning_rate": 0.3,
-        "discount": 0.3,
-        "max_steps": 10_000,
-        "value_iteration.discount": 0.8,
-        "policy_iteration.discount": 0.8,
-        "monte_carlo.discount": 0.8,
-        "monte_carlo.max_steps": 50,
-        "policy_ga.generations": 50,
-        **{f"{hybrid}.{key}": value for hybrid in ("lamarck", "darwin") for key, value in Q_GENES.items()},
-    }
+    defaults = preset("corridor")
 
     def __post_init__(self) -> None:
         check_settings(self, "world")

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from neuroevo.core.presets import preset
 from neuroevo.core.settings import check_settings, flag, number, positive, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Continuous, Exam, Outcome, World
 from neuroevo.worlds.cart_picture import draw_cart
@@ -67,22 +68,7 @@ class DoublePole(World):
 
     @property
     def defaults(self) -> Mapping[str, Any]:  # type: ignore[override]
-        return {
-            "stop_when_solved": True,
-            "generations": 1000,
-            "net": "mlp" if self.velocities else "elman",
-            "hidden": 6 if self.velocities else 2,
-            "bias": False,
-            "kind": "real",
-            "low": -1.0,
-            "high": 1.0,
-            "cmaes.population": 10,
-            "cmaes.min_step_size": 0.25,
-            "restart_after": 30 if self.velocities else 40,
-            # The stillest controllers often fail the generalisation test, so a population must not settle on one.
-            "ga.selection": "truncation" if self.velocities else "tournament",
-            "cosyne.permute_all": not self.velocities,
-        }
+        return preset("double_pole") | ({} if self.velocities else preset("double_pole_without_velocities"))
 
     def reset(self, noise: Tensor) -> Poles:
         return Poles(self._start.clone(), torch.zeros(self._window))

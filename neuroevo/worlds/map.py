@@ -12,6 +12,7 @@ from torch import Tensor
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.kernels import kernel
+from neuroevo.core.presets import Q_UPDATE
 from neuroevo.core.settings import check_settings, file_name, flag, number, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Outcome
 from neuroevo.worlds.grid import grid_layout, grid_successors
@@ -171,8 +172,8 @@ def _defaults(cells: int, step_limit: int, deterministic: bool) -> dict[str, Any
         "runs": runs,
         "episodes": min(max(200, 5 * cells) * (1 if deterministic else 5), max(affordable, 100), 200_000),
         "generations": min(max(affordable // 1000, 5), 300),
-        "discount": 1.0,
+        f"{Q_UPDATE}, monte_carlo, model_transfer.discount": 1.0,
         # Just under 1, which keeps the least tried of equally short routes looking best until all are priced.
-        "learning_rate": 0.9 if deterministic else 0.2,
+        f"{Q_UPDATE}.learning_rate": 0.9 if deterministic else 0.2,
         "hidden": 8,
     }

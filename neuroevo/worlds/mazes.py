@@ -1,6 +1,5 @@
 """Sutton's 6x9 maze and its variants: Beigi et al.'s pits, and the blocking and shortcut mazes of Sutton & Barto."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from neuroevo.core.errors import SettingError
+from neuroevo.core.presets import preset
 from neuroevo.core.settings import Rule, check_settings, flag, probability, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Outcome
 from neuroevo.worlds.grid import grid_layout, grid_successors
@@ -22,6 +22,7 @@ LARGEST_SAMPLED_STAY = 0.9
 BARRIER_ROW = 3
 
 Pair = tuple[int, int]
+PIT_MAZE_PRESET = preset("maze") | preset("pit_maze")
 
 
 def _pair(form: str, first: Rule, second: Rule) -> Rule:
@@ -73,7 +74,7 @@ class SuttonMaze(TabularWorld):
     near_misses: bool = setting(False, flag)
 
     fitness_from_zero = True
-    defaults = {"learning_rate": 0.1, "discount": 0.95, "epsilon": 0.1, "episodes": 100, "max_steps": 10_000}
+    defaults = preset("maze")
 
     def __post_init__(self) -> None:
         check_settings(self, "world")
@@ -134,15 +135,7 @@ class PitMaze(SuttonMaze):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.defaults: Mapping[str, Any] = {  # type: ignore[assignment]
-            **SuttonMaze.defaults,
-            "max_steps": None,
-            "runs": 50,
-            "generations": 100,
-            "population": 100,
-            "q_learning.episodes_per_generation": 100,
-            "random_tasks": 100 if self.stay is None else 0,
-        }
+        self.defaults = PIT_MAZE_PRESET | {"random_tasks": 100 if self.stay is None else 0}
 
     def _make_table(self, successors: np.ndarray, probabilities: Any = 1.0) -> Table:
         for pit in self.pits:

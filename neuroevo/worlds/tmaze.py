@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from neuroevo.core.presets import preset
 from neuroevo.core.settings import check_settings, setting, whole
 from neuroevo.core.world import MAX_STEP_LIMIT, Discrete, Exam, Outcome, World
 
@@ -29,7 +30,7 @@ class TMaze(World):
     actions = Discrete(4)
     reset_noise = 1
     fitness_from_zero = True
-    defaults = {"net": "elman", "hidden": 8}
+    defaults = preset("tmaze")
 
     def __post_init__(self) -> None:
         check_settings(self, "world")

@@ -15,8 +15,8 @@ from neuroevo import NeuroevoError, Search, SettingError
 from neuroevo.core.streams import run_keys
 from neuroevo.engine.choice import make_engine
 from neuroevo.engine.noise import draw_episodes
-from neuroevo.evolution.ga import GA
 from neuroevo.experiments.job import Job
+from neuroevo.optimisers.ga import GA
 from neuroevo.worlds.corridor import Corridor
 
 SMALL = {"runs": 3, "generations": 6}
@@ -32,7 +32,9 @@ def test_names_dicts_classes_and_instances_give_the_commands_results(command):
         "generations=6",
         "hydra.run.dir=cli",
     )
-    neuroevo.evolve(net="elman", method=GA(population=20), world=Corridor(step_limit=20), **SMALL).save("saved")
+    neuroevo.evolve(net="elman", method={"name": GA, "population": 20}, world=Corridor(step_limit=20), **SMALL).save(
+        "saved"
+    )
     dicts = {"method": {"name": "ga", "population": 20}, "world": {"name": "corridor", "step_limit": 20}}
     neuroevo.evolve(net="Elman", **dicts, **SMALL, output="streamed")
     assert contents("cli") == contents("saved") == contents("streamed")

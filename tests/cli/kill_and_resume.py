@@ -35,7 +35,7 @@ def play_until_killed(folder, job, segment, delay):
 
 
 for name in catalog.names("method"):
-    settings = {"method": name, "case": "B", "runs": 2, "generations": 5, "episodes": 5, "threads": 1}
+    settings = {"method": name, "case": "B", "runs": 2, "threads": 1, "generations": 5, "episodes": 5}
     job, folder = neuroevo.evolve(**settings, output=Path("whole", name)).job, Path("killed", name)
     output.claim(folder, job.settings)
     for _ in range(2):

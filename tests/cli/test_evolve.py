@@ -151,8 +151,8 @@ def test_own_code_comes_in_by_target_and_is_imported_from_a_folder_only_on_trust
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("neuroevo.worlds.corridor.Corridor", "os.mkdir"),
-        ("neuroevo.worlds.corridor.Corridor", "neuroevo.core.files.os.mkdir"),
+        ("name: corridor", "_target_: os.mkdir"),
+        ("name: corridor", "_target_: neuroevo.core.files.os.mkdir"),
         ("step_limit: 32", "step_limit: {_target_: os.mkdir, path: made}"),
         ("step_limit: 32", "module: this"),
         ("step_limit: 32", "step_limit: !!python/object/apply:os.mkdir [made]"),

@@ -69,10 +69,10 @@ def test_memory_and_open_files_level_off_over_many_jobs(tmp_path):
         gc.collect()
         return len(gc.get_objects()), psutil.Process().num_fds(), psutil.Process().memory_info().rss
 
-    early, late = use_after(range(10)), use_after(range(10, 50))
-    assert late[0] - early[0] < 4000
+    early, late = use_after(range(5)), use_after(range(5, 25))
+    assert late[0] - early[0] < 2000
     assert late[1] <= early[1]
-    assert late[2] - early[2] < 40e6
+    assert late[2] - early[2] < 20e6
 
 
 def test_memory_grows_with_generations_only_by_the_curves():

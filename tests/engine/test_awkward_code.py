@@ -258,7 +258,7 @@ def test_awkward_code_gives_what_plain_torch_does(engine, controller, world, fit
 
 
 def test_a_world_that_writes_through_a_view_is_tabulated_rightly():
-    assert Job(world=Painting).outline(0).optimum.total_reward == 2
+    assert Job(world=Painting).outline(0).model.optimum.total_reward == 2
 
 
 def test_a_world_that_draws_from_numpy_still_repeats():

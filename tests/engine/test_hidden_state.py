@@ -25,6 +25,7 @@ from neuroevo.engine.agent import Agent
 from neuroevo.engine.choice import make_engine
 from neuroevo.experiments.job import Job
 from neuroevo.genomes.codecs import Real
+from neuroevo.tasks.assessment import assess
 
 GENERATOR = np.random.default_rng(0)
 LEGACY = np.random.RandomState(0)
@@ -142,9 +143,9 @@ class RareBranch(Gamble):
 def test_a_job_reports_the_mean_over_the_draws_and_leaves_the_generator_alone(world):
     before = GENERATOR.bit_generator.state
     job = Job(world=world(DRAWS["a module's generator"]), net=Gambler, genome="real")
-    assessment = job.method.assess(job.task(0), CAREFUL[0], np.zeros(1, np.uint64))
+    assessment = assess(job.task(0), CAREFUL[0], np.zeros(1, np.uint64))
     assert assessment.fitness[0] == pytest.approx(-72 if world is Gamble else -15, abs=22 if world is Gamble else 13)
-    assert job.method.noisy(job.task(0))
+    assert job.method.evaluator.noisy(job.task(0))
     assert GENERATOR.bit_generator.state == before
 
 
@@ -215,7 +216,7 @@ def test_no_table_is_made_of_what_might_go_otherwise(fails, where):
     world = Gamble(fails, where, torch.int64)
     with pytest.raises(SettingError, match=naming(fails)):
         Job(world=world, method="value_iteration")
-    assert (Job(world=world).outline(0).optimum is None) == (where != "fitness")
+    assert (Job(world=world).outline(0).model is None) == (where != "fitness")
 
 
 def test_no_table_is_made_of_a_draw_in_a_rare_branch():
@@ -270,8 +271,8 @@ def test_harmless_code_is_compiled_and_has_a_table(harmless):
     CACHE.clear()
     job = Job(world=Gamble(HARMLESS[harmless], dtype=torch.int64))
     assert job.task(0).engine.name == "fused"
-    assert job.task(0).optimum.total_reward == 3
-    assert not job.method.noisy(job.task(0))
+    assert job.task(0).model.optimum.total_reward == 3
+    assert not job.method.evaluator.noisy(job.task(0))
 
 
 class Memoising(RareBranch):
@@ -286,7 +287,7 @@ class Memoising(RareBranch):
 def test_a_cache_by_state_or_a_log_leaves_the_table_true(world, optimum):
     CACHE.clear()
     linecache.clearcache()  # so that looking up a line opens this file, which is not the world's doing
-    assert Job(world=world, method="value_iteration").outline(0).optimum.total_reward == optimum
+    assert Job(world=world, method="value_iteration").outline(0).model.optimum.total_reward == optimum
 
 
 class Chatty(RareBranch):
@@ -310,7 +311,7 @@ class Watched(nn.Linear):
 
 def test_logging_the_time_a_count_or_an_activation_is_no_hidden_state():
     job = Job(world=Chatty(bool, dtype=torch.int64), net=Watched(1, 2))
-    assert job.task(0).optimum.total_reward == 10
+    assert job.task(0).model.optimum.total_reward == 10
     assert job.task(0).engine.play(-CAREFUL, draws_for(job.agent(0), 1)).fitness == 10
 
 

@@ -51,7 +51,7 @@ class GymToll(gymnasium.Env):
 )
 @pytest.mark.parametrize("keeps", ["the best", "each tensor"])
 def test_a_fitness_that_keeps_outcomes_sees_only_those_of_whole_episodes(settings, keeps, tmp_path, monkeypatch):
-    monkeypatch.setattr("neuroevo.methods.networks.FRESH_EPISODES", 2)
+    monkeypatch.setattr("neuroevo.tasks.assessment.FRESH_EPISODES", 2)
     seen = [-40.0]
 
     def tracking(outcome):

@@ -20,7 +20,7 @@ import numpy as np
 import torch
 from torch import nn
 import neuroevo
-from neuroevo.evolution.ga import GA
+from neuroevo.optimisers.ga import GA
 from neuroevo.worlds.cartpole import CartPole
 
 BONUS, BEGAN = 10.0, time.time()
@@ -133,7 +133,7 @@ def written(tmp_path, monkeypatch):
         sys.modules.pop("mine", None)
         return importlib.import_module("mine")
 
-    monkeypatch.setattr("neuroevo.methods.networks.FRESH_EPISODES", 2)  # these are played one at a time
+    monkeypatch.setattr("neuroevo.tasks.assessment.FRESH_EPISODES", 2)  # these are played one at a time
     yield module
     sys.modules.pop("mine", None)
 

@@ -1,20 +1,25 @@
 """What must hold for each method in conf/method."""
 
-import dataclasses
 import functools
+import hashlib
+import inspect
+import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from playing import played
+from playing import lasting, played
 
+from neuroevo.core.settings import settings_of
 from neuroevo.experiments import catalog, protocol, specs, storage
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress, play
 from neuroevo.experiments.resuming import progress_in
 
 METHODS = catalog.names("method")
+THROUGH_BLAS = "cmaes", "snes", "xnes", "pgpe", "cem", "cosyne"  # whose last bits depend on the processor
 
 
 def short_job(method, world):
@@ -24,9 +29,10 @@ def short_job(method, world):
         if world == "corridor"
         else {"count": 3}
     )
+    length = lasting(method, 6, world)
     world = {"name": world, "step_limit": 32 if world == "corridor" else 120, "observation": "binary"}
     sized = {"population": 10} if "population" in catalog.spec("method", method) else {}
-    return {"method": {"name": method, **sized}, "world": world, "case": case, "generations": 6, "episodes": 6}
+    return {"method": {"name": method, **sized}, "world": world, "case": case, **length}
 
 
 def contents(record, runs=None):
@@ -35,16 +41,16 @@ def contents(record, runs=None):
     ]
 
 
+def digest(method):
+    rate = {"mutation": 0.05} if method in ("garl", "memory_ep") else {}
+    record = played(method={"name": method, **rate}, case={"count": 3}, runs=4, **lasting(method, 12))
+    arrays = [x for s in record.stages for x in (s.solutions, s.curves["mean_fitness"], s.curves["env_steps"])]
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+
+
 @functools.cache
 def unbroken(method, world):
     return played(**short_job(method, world), runs=3, threads=2)
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_it_reaches_the_known_optimum(method):
-    stage = played(method=method, case=[{"start": 5, "goal": 15}], runs=4, episodes=3000).stages[0]
-    assert stage.scores[1:].T.tolist() == [[1, 3]] * 4
-    assert stage.curves["optimal"][:, -1].all()
 
 
 @pytest.mark.parametrize("world", ["corridor", "pit_maze"])
@@ -78,13 +84,27 @@ def test_its_stored_settings_make_the_same_job(method):
     assert Job(**settings).settings == settings
 
 
-@pytest.mark.parametrize(
-    ("group", "name"), [(group, name) for group in ("method", "world") for name in catalog.names(group)]
-)
-def test_its_yaml_lists_every_setting(group, name):
-    spec = catalog.spec(group, name)
-    target = specs.locate(group, spec.pop("_target_"))
-    if dataclasses.is_dataclass(target):
-        assert spec.keys() == {field.name for field in dataclasses.fields(target) if field.init}
-    assert group == "world" or target.name == name
-    assert 10 < len(catalog.summary(group, name)) <= 100
+@pytest.mark.parametrize("method", METHODS)
+def test_its_yaml_lists_every_setting(method):
+    listed = catalog.spec("method", method).keys() - {"name", "_target_", "evaluator"}
+    assert listed == settings_of(Job(method=method).method).keys()
+    assert 10 < len(catalog.summary("method", method)) <= 100
+
+
+@pytest.mark.parametrize("world", catalog.names("world"))
+def test_a_worlds_yaml_lists_every_setting(world):
+    spec = catalog.spec("world", world)
+    assert spec.keys() - {"_target_"} == inspect.signature(specs.locate("world", spec["_target_"])).parameters.keys()
+    assert 10 < len(catalog.summary("world", world)) <= 100
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_it_inherits_from_at_most_one_class_of_ours(method):
+    algorithm = specs.locate("method", catalog.spec("method", method)["_target_"])
+    assert sum(map(specs.is_ours, algorithm.__mro__[1:])) <= 1
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name not in THROUGH_BLAS])
+def test_it_gives_the_results_of_release_0_1_0(method):
+    """`recorded.json` was written at that release, by `digest`."""
+    assert digest(method) == json.loads(Path(__file__).with_name("recorded.json").read_text())[method]

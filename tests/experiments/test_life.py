@@ -4,6 +4,7 @@ from folders import results as results_json
 from little_worlds import Bandit, linear
 
 import neuroevo
+from neuroevo.tasks.assessment import assess
 
 
 def life_of(letters, method="ga", **settings):
@@ -78,9 +79,10 @@ def test_the_cost_grows_only_as_the_number_of_distinct_tasks(monkeypatch):
     tasks = 120
     case = [{"paying": index % 3, "prize": 1.0 + index} for index in range(tasks)]
     results = neuroevo.evolve(world=Bandit, method="value_iteration", case=case, runs=1)
-    method, assessed = type(results.job.method), []
-    assess = method.assess
-    monkeypatch.setattr(method, "assess", lambda *arguments: assessed.append(1) or assess(*arguments))
+    assessed = []
+    monkeypatch.setattr(
+        "neuroevo.experiments.matrix.assess", lambda *arguments: assessed.append(1) or assess(*arguments)
+    )
     matrix = results.matrix()[0]
     assert len(assessed) <= 2 * tasks
     np.testing.assert_array_equal(matrix.diagonal(), 1 + np.arange(tasks))

@@ -21,7 +21,7 @@ from little_worlds import two_layers
 import neuroevo
 from neuroevo.experiments import storage
 from neuroevo.experiments.resuming import stored_job
-from neuroevo.reporting.replay import replay
+from neuroevo.reporting.figures.replay import replay
 
 SAMPLES = ROOT / "tests" / "samples"
 RESUMED = json.loads((SAMPLES / "resumed.json").read_text())

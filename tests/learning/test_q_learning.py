@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from playing import measured, played
 
-from neuroevo.learning.temporal_difference import Learner, explore, learning_episode, update
+from neuroevo.learning.temporal_difference import Rates, explore, learning_episode, update
 from neuroevo.worlds.table import make_table
 
 # From an independent implementation, over 10,000 runs: (mean, sd) of the steps in 100 episodes and in the first.
@@ -28,14 +28,14 @@ def test_agrees_with_an_independent_implementation(case):
 
 def test_an_update_worked_by_hand():
     values = np.array([[0.5, 0.0], [2.0, 4.0]], np.float32)
-    update(values, Learner(0.25, 0.5, 0.0, 0.0), 0, 0, -1.0, 1, False)
+    update(values, Rates(0.25, 0.5, 0.0, 0.0), 0, 0, -1.0, 1, False)
     assert values.tolist() == [[0.5 + 0.25 * (-1 + 0.5 * 4 - 0.5), 0.0], [2.0, 4.0]]
 
 
 @pytest.mark.parametrize(("terminates", "target"), [(False, 1 + 0.5 * 8), (True, 1)])
 def test_a_time_out_bootstraps_and_the_goal_does_not(terminates, target):
     table, values = make_table([[1], [1]], 1.0, terminates, 0), np.array([[0.0], [8.0]], np.float32)
-    learning_episode(table, values, Learner(1.0, 0.5, 0.0, 0.0), 1, np.zeros(1, np.uint64))
+    learning_episode(table, values, Rates(1.0, 0.5, 0.0, 0.0), 1, np.zeros(1, np.uint64))
     assert values[0, 0] == target
 
 
@@ -50,6 +50,6 @@ def test_a_time_out_bootstraps_and_the_goal_does_not(terminates, target):
     ids=["ties", "epsilon_greedy", "softmax", "softmax_of_large_values"],
 )
 def test_actions_come_as_often_as_the_rule_says(values, epsilon, temperature, weights):
-    values, learner, stream = np.float32(values), Learner(0.1, 0.9, epsilon, temperature), np.zeros(1, np.uint64)
+    values, learner, stream = np.float32(values), Rates(0.1, 0.9, epsilon, temperature), np.zeros(1, np.uint64)
     counts = np.bincount([explore(values, learner, stream) for _ in range(10_000)], minlength=3)
     assert counts / 10_000 == pytest.approx(np.divide(weights, np.sum(weights)), abs=0.015)

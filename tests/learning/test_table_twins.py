@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from neuroevo.methods.policies import expected_outcome, greedy_episode
+from neuroevo.tasks.policies import expected_outcome, greedy_episode
 from neuroevo.worlds.table import draw_start, make_table, transition
 from neuroevo.worlds.tabular import TabularWorld
 

@@ -49,7 +49,7 @@ def test_an_episode_that_fails_keeps_its_own_score(failure):
         "model_transfer",
         {"name": "dyna_q", "planning_steps": 1},
         {"name": "policy_ga", "population": 2},
-        {"name": "eql", "population": 2, "archive": 0, "recall": 0},
+        {"name": "eql", "population": 2, "archive": 0},
     ],
     ids=str,
 )

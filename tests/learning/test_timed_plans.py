@@ -6,7 +6,8 @@ from playing import measured, played
 import neuroevo
 from neuroevo.core.errors import SettingError
 from neuroevo.experiments.job import Job
-from neuroevo.reporting.playback import episode_of
+from neuroevo.reporting.figures.playback import episode_of
+from neuroevo.tasks.assessment import assess
 from neuroevo.worlds.table import make_table
 from neuroevo.worlds.tabular import TabularWorld
 
@@ -58,7 +59,7 @@ def test_a_timed_plan_keeps_its_last_step_under_another_limit_and_in_replay():
 
     results = neuroevo.evolve(world=Loop, method="value_iteration", case=[{"limit": 9}, {"limit": 3}, {"limit": 5}])
     job, plan = results.job, results.solution()[None].numpy()
-    returns = [job.method.assess(job.task(task), plan, np.zeros(1, np.uint64)).total_reward[0] for task in range(3)]
+    returns = [assess(job.task(task), plan, np.zeros(1, np.uint64)).total_reward[0] for task in range(3)]
     assert returns == [11, 5, 7]
     assert episode_of(job, results.record.stages[-1], 0, 0)[1:] == (7, True)
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from neuroevo.methods.curves import blank_curves
 from neuroevo.papers.claims import (
     OURS,
     Claim,
@@ -17,6 +16,7 @@ from neuroevo.papers.claims import (
 from neuroevo.papers.overlap import shared_states
 from neuroevo.papers.pit_maze import Comparison, gains, table_1_claim, table_columns
 from neuroevo.papers.tally import headline, range_words
+from neuroevo.tasks.curves import blank_curves
 
 NOISE = np.tile([-1.0, 1.0], 50)
 

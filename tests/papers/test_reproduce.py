@@ -110,7 +110,7 @@ def test_a_failure_is_printed_with_its_source_and_a_verdict_that_flips_with_its_
 def test_table_1s_paths_owe_nothing_to_the_distance_hint(method):
     lab, settings = Lab(TINY, threads=1), {"method": method, "case": {"count": 2}, "generations": 4, "runs": 2}
     maze = {"name": "pit_maze", "step_limit": 100}  # so that some paths are cut off
-    plain, hinted = (lab.lived(lab.job(**settings, world=maze | hint)) for hint in ({}, {"near_misses": True}))
+    plain, hinted = (lab.lived(**settings, world=maze | hint) for hint in ({}, {"near_misses": True}))
     assert (plain["mean_fitness"] != hinted["mean_fitness"]).any()
     np.testing.assert_array_equal(plain["mean_steps"], hinted["mean_steps"])
 
@@ -128,6 +128,6 @@ def test_the_continual_life_alone_equals_the_protocols():
     whole = [
         stage.curves for stage in lab.played(**settings).stages if stage.task == 0 or stage.condition == "continual"
     ]
-    alone = lab.lived(lab.job(**settings))
+    alone = lab.lived(**settings)
     for field in ("env_steps", "mean_steps", "selected_steps", "optimal"):
         np.testing.assert_array_equal(alone[field], np.stack(whole, axis=1)[field])

@@ -9,10 +9,10 @@ from playing import measured, played
 from rich.console import Console
 
 from neuroevo.experiments.measures import summary
-from neuroevo.methods.curves import blank_curves
-from neuroevo.reporting.figures import learning_curves
-from neuroevo.reporting.job_verdict import verdict
-from neuroevo.reporting.tables import closing_table
+from neuroevo.reporting.figures.curves import learning_curves
+from neuroevo.reporting.pages.tables import closing_table
+from neuroevo.reporting.statistics.job_verdict import verdict
+from neuroevo.tasks.curves import blank_curves
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

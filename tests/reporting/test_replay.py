@@ -10,9 +10,9 @@ from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, World
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress, play
-from neuroevo.reporting.pictures import GOAL, WALL, GridPictures
-from neuroevo.reporting.playback import episode_of
-from neuroevo.reporting.replay import MAX_FRAMES, replay
+from neuroevo.reporting.figures.pictures import GOAL, WALL, GridPictures
+from neuroevo.reporting.figures.playback import episode_of
+from neuroevo.reporting.figures.replay import MAX_FRAMES, replay
 from neuroevo.worlds.corridor import Corridor
 from neuroevo.worlds.mazes import SuttonMaze
 

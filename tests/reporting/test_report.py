@@ -12,12 +12,12 @@ from neuroevo.core.errors import SettingError
 from neuroevo.experiments import storage
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress, play
-from neuroevo.reporting.collection import collect
-from neuroevo.reporting.comparison import Comparison
-from neuroevo.reporting.ranking import RANKINGS
-from neuroevo.reporting.report import write_report
-from neuroevo.reporting.scale import Scale
-from neuroevo.reporting.verdicts import answers
+from neuroevo.reporting.pages.report import write_report
+from neuroevo.reporting.pages.verdicts import answers
+from neuroevo.reporting.statistics.collection import collect
+from neuroevo.reporting.statistics.comparison import Comparison
+from neuroevo.reporting.statistics.ranking import RANKINGS
+from neuroevo.reporting.statistics.scale import Scale
 
 LEARNER = {"method": "q_learning", "case": "A", "episodes": 10}
 
@@ -173,7 +173,8 @@ def test_a_second_report_replaces_the_first_and_imports_nothing_that_the_folder_
     write_report(tmp_path)
     (tmp_path / "report-job-1.pdf").rename(tmp_path / "report-stale.pdf")
     code = (
-        "import sys, pathlib; from neuroevo.reporting.report import write_report; write_report(pathlib.Path('.'));"
+        "import sys, pathlib; from neuroevo.reporting.pages.report import write_report;"
+        "write_report(pathlib.Path('.'));"
         "print([name for name in ('planted', 'torch', 'scipy.stats', 'matplotlib.pyplot') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "[]\n"

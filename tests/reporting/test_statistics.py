@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from playing import played
 
-from neuroevo.reporting.samples import samples
-from neuroevo.reporting.statistics import effect, mean_interval, share_interval
+from neuroevo.reporting.statistics.intervals import effect, mean_interval, share_interval
+from neuroevo.reporting.statistics.samples import samples
 
 
 def test_mean_interval_is_students():

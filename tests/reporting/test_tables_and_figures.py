@@ -5,10 +5,10 @@ from rich.console import Console
 
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress, play
-from neuroevo.reporting import drawing
-from neuroevo.reporting.figures import learning_curves, save_learning_curves
-from neuroevo.reporting.page import Page
-from neuroevo.reporting.tables import closing_table, summary_rows
+from neuroevo.reporting.figures import drawing
+from neuroevo.reporting.figures.curves import learning_curves, save_learning_curves
+from neuroevo.reporting.pages.page import Page
+from neuroevo.reporting.pages.tables import closing_table, summary_rows
 
 
 def printed(record, width=80):
@@ -86,7 +86,7 @@ def test_a_long_curve_is_drawn_with_few_points_and_its_start_intact():
 
 @pytest.mark.parametrize("method", ["q_learning", "value_iteration"])
 def test_a_job_can_be_shown_at_any_moment(method):
-    job = Job(method=method, runs=3, episodes=2, threads=1)
+    job = Job(method=method, runs=3, episodes=2, generations=2, threads=1)
     progress = new_progress(job)
     assert "Nothing has been played" in said(progress.record)
     for _ in play(job, progress):

@@ -10,8 +10,8 @@ from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_s
 
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.protocol import new_progress, play
-from neuroevo.reporting import tensorboard
-from neuroevo.reporting.tensorboard import Board
+from neuroevo.reporting.tensorboard import board as tensorboard
+from neuroevo.reporting.tensorboard.board import Board
 
 
 def logged(folder, **settings):

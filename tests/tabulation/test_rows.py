@@ -6,7 +6,7 @@ import torch
 
 import neuroevo
 from neuroevo.experiments import storage
-from neuroevo.reporting.replay import replay
+from neuroevo.reporting.figures.replay import replay
 
 
 class Ring(neuroevo.World):

@@ -83,7 +83,7 @@ class FusedEngine(Engine):
         self._seconds_a_job = (time.perf_counter() - began) * max(parts, 1) / max(jobs, 1)
 
     def endings(self, genomes: np.ndarray, draws: Draws) -> np.ndarray:
-        """float64 (jobs, words): the leaves of each episode's last `Moment`, flattened, and then its verdict."""
+        """float64 (jobs, words): the leaves of each episode's last `EpisodeState`, flattened, and then its verdict."""
         first = next(self.episode(np.zeros(self.agent.genes, np.float32), 0))
         is_float = np.concatenate([np.full(leaf.numel(), leaf.is_floating_point()) for leaf in tree_leaves(first)])
         verdicts = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map
 
-from neuroevo.engine.agent import Agent, Moment
+from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.fused.guard import Guard
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
 from neuroevo.engine.fused.saturation import roughen_hidden_tanh
@@ -46,7 +46,7 @@ def is_same_program(one: Program, other: Program) -> bool:
     return one.functions == other.functions and one.constants == other.constants and same_tables
 
 
-def _check_dtypes(moment: Moment) -> None:
+def _check_dtypes(moment: EpisodeState) -> None:
     if unsupported := [x.dtype for x in tree_leaves(moment) if x.dtype not in TRACED_DTYPES]:
         raise UntraceableError(f"a state or memory in {unsupported[0]} (use float32, int64, int32 or bool)")
 
@@ -148,7 +148,7 @@ class _Phases:
             program.store(self.fault, program.apply("ior", self.fault, program.apply("iand", lanes, fault)))
         return result
 
-    def moment_ids(self, moment: Moment) -> Ids:
+    def moment_ids(self, moment: EpisodeState) -> Ids:
         def form(tree: Any) -> Any:
             leaves, structure = tree_flatten(tree)
             return structure, [(x.shape, x.is_floating_point(), x.dtype == torch.bool) for x in leaves]

@@ -42,13 +42,17 @@ def seeded(generators: Iterable[Generator], seed: int) -> Iterator[None]:
     own = [each for each in generators if not is_global(each)]
     states = [_state(each) for each in own]
     try:
-        for index, generator in enumerate(own, 1):
-            _seed(generator, (seed + index * 0x9E3779B9) % 2**32)
+        seed_own(own, seed)
         with seeded_globals(seed):
             yield
     finally:
         for generator, state in zip(own, states, strict=True):
             _restore(generator, state)
+
+
+def seed_own(generators: Iterable[Generator], seed: int) -> None:
+    for index, generator in enumerate(generators, 1):
+        _seed(generator, (seed + index * 0x9E3779B9) % 2**32)
 
 
 def state_bytes(generator: Generator) -> bytes:

@@ -12,6 +12,7 @@ import torch
 
 from neuroevo.core import cache
 from neuroevo.core.errors import say_once
+from neuroevo.core.settings import settings_of
 from neuroevo.core.world import Discrete, World
 from neuroevo.engine.agent import Agent, first_state
 from neuroevo.engine.hidden.reach import WORLD_ENTRIES, Reach, network_reach
@@ -21,12 +22,15 @@ from neuroevo.experiments.fingerprints.source import SCHEME, contents, source_ha
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.probes import environment_reach, own_agent
 from neuroevo.genomes.weights import unflatten
+from neuroevo.optimisers.own import ENTRIES
 from neuroevo.worlds.gym import GymTable, GymWorld
 
 Fingerprint = dict[str, str]
 """Hashes of one piece of code, the most telling first. Each lies under the name of all else that it depends on."""
 
 METHOD, NETWORK = "method or operators", "network"
+ALGORITHMS = ("optimiser", "learner", "planner")
+METHOD_ENTRIES = (*ENTRIES, "learn", "optimal_values", "settled")
 DECLARED = ("observation_size", "step_limit", "reset_noise", "step_noise", "fitness_from_zero")
 OF_ACTIONS = ("count", "code", "size", "low", "high")
 
@@ -48,8 +52,9 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
         found["fitness function"] = _fingerprint(
             agent, reach, lambda: [computation_hash(agent.fitness, [agent.sample_outcome])]
         )
-    operators = {name: value for name, value in vars(job.method).items() if callable(value)}
-    if (reach := Reach({"method": job.method, **operators}, ())).code:
+    operators = {name: value for name, value in settings_of(job.method).items() if callable(value)}
+    algorithm = next((vars(job.method)[part] for part in ALGORITHMS if part in vars(job.method)), job.method)
+    if (reach := Reach({"method": getattr(algorithm, "written", algorithm), **operators}, METHOD_ENTRIES)).code:
         found[METHOD] = _source_hashes(reach)
     return found
 

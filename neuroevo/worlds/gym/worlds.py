@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from torch import Tensor
 
+from neuroevo.core.presets import Q_UPDATE
 from neuroevo.core.world import Exam, Outcome, World
 from neuroevo.worlds.table import Table
 from neuroevo.worlds.tabular import Layout, TabularWorld
@@ -96,9 +97,8 @@ class GymTable(TabularWorld):
         self.recipe, self.layout, self.threshold = recipe, layout, threshold
         self.defaults = {
             "episodes": min(max(1000, 20 * table.states) * (1 if table.deterministic else 10), 50_000),
-            "learning_rate": 1.0 if table.deterministic else 0.05,
+            f"{Q_UPDATE}.learning_rate": 1.0 if table.deterministic else 0.05,
             "q_learning.epsilon": 0.5 if table.deterministic else 0.3,  # with rewards above 0, values of 0 do not lure
-            "discount": 0.99,
             "hidden": 8,
         }
 

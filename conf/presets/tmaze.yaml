@@ -1,0 +1,1 @@
+all: {net: elman, hidden: 8}

@@ -1,0 +1,2 @@
+_target_: differential_evolution.DifferentialEvolution
+population: 30

@@ -1,1 +1,0 @@
-"""Genetic operators and the methods that search with a population."""

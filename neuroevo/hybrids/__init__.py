@@ -1,1 +1,0 @@
-"""Methods that combine Q-learning with evolution."""

@@ -1,0 +1,1 @@
+"""Evolutionary Q-learning (Beigi et al., section 4)."""

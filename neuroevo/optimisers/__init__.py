@@ -1,0 +1,1 @@
+"""Optimisers know genomes and their scores, and nothing of worlds, networks or tasks."""

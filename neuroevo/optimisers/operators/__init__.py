@@ -1,0 +1,1 @@
+"""Selection, crossover, mutation and the archive, which several optimisers use."""

@@ -1,0 +1,1 @@
+"""Charts, pictures of solutions, and replays."""

@@ -1,0 +1,1 @@
+"""What is read: tables in the terminal, the report and its sheets."""

@@ -1,0 +1,1 @@
+"""What a job shows in TensorBoard, and the event files that hold it."""
