@@ -11,7 +11,7 @@ run: .venv/.run
 	$(BIN)/python scripts/evolve.py net=elman case=C
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -n 2
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 test-numerics: .venv/.test
 	NEUROEVO_THOROUGHNESS=$(THOROUGHNESS) $(BIN)/python -m pytest -q -n 2 \

@@ -2,6 +2,7 @@ import logging
 import sys
 
 import pytest
+from PIL import Image
 
 from neuroevo.cli.main import run
 from neuroevo.core.errors import notices, say_once
@@ -36,3 +37,12 @@ def command(tmp_path, monkeypatch, capsys):
 def no_drawing(monkeypatch):
     """Leaves out a sweep's report, whose figures take longer than its small jobs."""
     monkeypatch.setattr("neuroevo.cli.sweeps.write_report", lambda folder, rank_by: "")
+
+
+@pytest.fixture(autouse=True)
+def blank_figure(request, monkeypatch):
+    """A job's curves.png takes longer than a small job, so only tests that are marked `draws` get the real one."""
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr(
+            "neuroevo.api.output.save_learning_curves", lambda _, path: Image.new("1", (1, 1)).save(path)
+        )

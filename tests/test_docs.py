@@ -12,6 +12,7 @@ BLOCKS = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMANDS = re.compile(r"^python scripts/(\w+)\.py(.*)", re.MULTILINE)
 
 
+@pytest.mark.draws
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCKS.search(page.read_text())], ids=lambda page: page.name
 )

@@ -17,6 +17,7 @@ from neuroevo.core.streams import Purpose, run_keys
 from neuroevo.engine.agent import Fitness
 from neuroevo.engine.noise import draw_episodes
 from neuroevo.engine.parameters.copies import copied
+from neuroevo.experiments.choices import WorldChoice
 from neuroevo.experiments.job import Job
 
 
@@ -34,7 +35,7 @@ class Evaluation(NamedTuple):
 def evaluate(
     network: nn.Module,
     *,
-    world: Any = "corridor",
+    world: WorldChoice = "corridor",
     task: Mapping[str, Any] | None = None,
     episodes: int = 100,
     seed: int = 0,

@@ -1,7 +1,7 @@
 """The calls that play a job, go on with one, or open one."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from neuroevo.core.errors import NeuroevoError, SettingError, notices
 from neuroevo.core.precision import float32_by_default
 from neuroevo.engine.agent import Fitness
 from neuroevo.experiments import storage
+from neuroevo.experiments.choices import CaseChoice, MethodChoice, Named, NetChoice, WorldChoice
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.past import check_past
 from neuroevo.experiments.protocol import play_through
@@ -27,11 +28,11 @@ Folder = str | os.PathLike[str]
 @float32_by_default()
 def evolve(
     *,
-    world: Any = "corridor",
-    net: Any = None,
-    method: Any = "ga",
-    case: str | Sequence[Mapping[str, Any]] | Mapping[str, Any] | None = None,
-    genome: str | Mapping[str, Any] | None = None,
+    world: WorldChoice = "corridor",
+    net: NetChoice = None,
+    method: MethodChoice = "ga",
+    case: CaseChoice = None,
+    genome: Named | None = None,
     fitness: Fitness | None = None,
     runs: int | None = None,
     seed: int = 0,

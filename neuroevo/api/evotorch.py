@@ -1,7 +1,6 @@
 """For users of EvoTorch: our tasks as its `Problem`, and our GA as its `SearchAlgorithm`."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from neuroevo.engine.agent import Fitness
 from neuroevo.engine.base import Engine
 from neuroevo.engine.choice import make_engine
 from neuroevo.engine.noise import draw_episodes
+from neuroevo.experiments.choices import CaseChoice, Named, NetChoice, WorldChoice
 from neuroevo.experiments.export import controller_with
 from neuroevo.experiments.job import Job
 from neuroevo.optimisers.evotorch import quiet_evotorch as evotorch
@@ -27,9 +27,9 @@ from neuroevo.optimisers.interface import ALL_NAN, Space
 
 def as_problem(
     *,
-    world: Any = "corridor",
-    net: Any = None,
-    case: Any = None,
+    world: WorldChoice = "corridor",
+    net: NetChoice = None,
+    case: CaseChoice = None,
     task: int = -1,
     fitness: Fitness | None = None,
     trials: int | None = None,
@@ -99,9 +99,7 @@ class GA(evotorch.SearchAlgorithm, evotorch.SinglePopulationAlgorithmMixin):
     `operators` are the settings of `method=ga`. The genome's range is stretched over the bounds of each variable.
     """
 
-    def __init__(
-        self, problem: Any, *, seed: int = 0, genome: str | Mapping[str, Any] = "real", **operators: Any
-    ) -> None:
+    def __init__(self, problem: Any, *, seed: int = 0, genome: Named = "real", **operators: Any) -> None:
         if problem.is_multi_objective:
             raise SettingError(f"the GA takes one objective, but the problem has {len(problem.senses)}")
         self._low, self._high = _bounds(problem)

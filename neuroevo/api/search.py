@@ -13,6 +13,7 @@ from neuroevo.core.settings import idle_settings, whole
 from neuroevo.core.streams import run_keys
 from neuroevo.engine.base import Scores
 from neuroevo.experiments import catalog, storage
+from neuroevo.experiments.choices import MethodChoice, Named
 from neuroevo.experiments.methods import Choice, asked_of_genome, genome_for
 from neuroevo.genomes.codecs import Real
 from neuroevo.genomes.weights import check_length
@@ -33,10 +34,10 @@ class Search:
         self,
         genes: int,
         *,
-        method: Any = "ga",
+        method: MethodChoice = "ga",
         runs: int | None = None,
         seed: int = 0,
-        genome: str | Mapping[str, Any] | None = None,
+        genome: Named | None = None,
         first_population: Tensor | np.ndarray | None = None,
         **settings: Any,
     ) -> None:

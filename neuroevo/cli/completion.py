@@ -57,4 +57,4 @@ def _settings_matching(words: Sequence[str], last: str) -> list[str]:
     line = " ".join([*["-m"] * flags.multirun, *flags.overrides, last])
     with started_hydra(config_dir) as hydra:
         matches = DefaultCompletionPlugin(hydra.config_loader)._query(flags.config_name or "config", line)
-    return [match for match in matches if "=_" not in match]  # such files only hold what others share
+    return [match for match in matches if "=_" not in match and not match.startswith("presets")]  # which nobody picks

@@ -41,6 +41,7 @@ def run(arguments: Sequence[str]) -> int:
     with started_hydra(config_dir) as hydra:
         tidy = _tidier(hydra, name, flags.overrides, config_dir)
         overrides = with_own_groups([tidy(each, sweep=flags.multirun) for each in flags.overrides])
+        may_set_mode = config_dir or any("hydra.mode" in x or "searchpath" in x for x in overrides)  # asking takes time
         if flags.hydra_help:
             hydra.hydra_help(name, parser, flags)
         elif flags.cfg == "job":
@@ -49,7 +50,7 @@ def run(arguments: Sequence[str]) -> int:
             hydra.show_cfg(name, overrides, flags.cfg, flags.package, flags.resolve)
         elif flags.info:
             hydra.show_info(flags.info, name, overrides)
-        elif flags.multirun or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
+        elif flags.multirun or (may_set_mode and hydra.get_mode(name, overrides) == RunMode.MULTIRUN):
             return sweep(hydra, name, flags.overrides, functools.partial(tidy, sweep=True), config_dir)
         else:
             _check_single(overrides)

@@ -17,12 +17,13 @@ from neuroevo.core.errors import IdleSettingError, SettingError, say_once
 from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import idle_settings, one_of, settings_of, whole
 from neuroevo.core.world import World
-from neuroevo.engine.agent import Agent
+from neuroevo.engine.agent import Agent, Fitness
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.engine.hidden.recording import may_record
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import build_world, build_worlds, check_defaults, world_factory
 from neuroevo.experiments.cases import Case
+from neuroevo.experiments.choices import CaseChoice, MethodChoice, Named, NetChoice, WorldChoice
 from neuroevo.experiments.controllers import build_controller, player_of
 from neuroevo.experiments.memory import check_memory
 from neuroevo.experiments.methods import Choice, asked_of_genome, genome_for
@@ -53,12 +54,12 @@ class Job:
     def __init__(
         self,
         *,
-        world: Any = "corridor",
-        method: Any = "ga",
-        net: Any = None,
-        genome: Any = None,
-        case: Any = None,
-        fitness: Any = None,
+        world: WorldChoice = "corridor",
+        method: MethodChoice = "ga",
+        net: NetChoice = None,
+        genome: Named | None = None,
+        case: CaseChoice = None,
+        fitness: Fitness | Mapping[str, Any] | None = None,
         runs: int | None = None,
         seed: int = 0,
         generations: int | None = None,
@@ -110,7 +111,7 @@ class Job:
         if self.start.kept_in is None:  # a stored job goes on as it was
             self._check_effective()
 
-    def _set_worlds(self, world: Any, case: Case, choice: Choice) -> None:
+    def _set_worlds(self, world: WorldChoice, case: Case, choice: Choice) -> None:
         self.world_factory, self._world_spec = world_factory(world)
         plain = build_world(self.world_factory, {}, self.seed) if case.tasks is None else None
         self.changes = case.listed(plain, self.seed)
@@ -171,7 +172,7 @@ class Job:
         """Whether the first task has a continual stage, which goes on from another job."""
         return self.start_from is not None and self.genome.start != "file"
 
-    def _set_controller(self, net: Any, defaults: Mapping[str, Any]) -> None:
+    def _set_controller(self, net: NetChoice, defaults: Mapping[str, Any]) -> None:
         controller, self._net_spec = build_controller(net, self.worlds[0], defaults, self.seed)
         if self.genome.evolve_frozen:
             controller.requires_grad_(True)

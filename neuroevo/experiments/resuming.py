@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from neuroevo.core.errors import SettingError, notices
+from neuroevo.core.errors import SettingError, notices, say_once
 from neuroevo.core.pasting import pasteable
 from neuroevo.experiments import specs, storage
 from neuroevo.experiments.damage import recovered_settings
@@ -13,7 +13,7 @@ from neuroevo.experiments.job import Job
 from neuroevo.experiments.past import check_past, has_finished, last_finished, objection_to
 from neuroevo.experiments.probes import alike, probes
 from neuroevo.experiments.protocol import task_facts
-from neuroevo.experiments.record import Progress, Record, same_settings
+from neuroevo.experiments.record import LENGTH_KEYS, Progress, Record, same_settings
 from neuroevo.experiments.seeding import first_progress
 from neuroevo.experiments.table_rows import check_rows
 from neuroevo.experiments.trust import own_names, trust_setting
@@ -28,6 +28,8 @@ def stored_job(folder: Path, changes: Mapping[str, Any], trust: Collection[str] 
     """The folder's job, with `changes`."""
     job = Job(**job_arguments(folder, changes, trust))
     check_past(folder, job)
+    for other in changes.keys() & {*LENGTH_KEYS} - {job.method.unit}:  # which may be meant for other jobs of a sweep
+        say_once(f"method={job.method.name} counts {job.method.unit}, so `{other}` has no effect on it.")
     return job
 
 

@@ -30,10 +30,8 @@ class MemoryEP:
     needs_numbers, inherits, threaded = False, True, True
 
     def begin(self, space: Space, keys: np.ndarray, carried: State | None) -> State:
-        if carried:
-            return self.memory.carried(carried)
-        genomes = Mutation("per_gene", self.mutation).first_population(space, keys, self.population)
-        return {"genomes": genomes, "archive": genomes[:, :0].copy()}
+        mutation = Mutation("per_gene", self.mutation)
+        return self.memory.begin(carried, lambda: mutation.first_population(space, keys, self.population))
 
     def ask(self, state: State, generation: Generation) -> np.ndarray:
         if generation.number == 0:

@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 
 import torch
+from PIL import Image
 
 import neuroevo
 from neuroevo.api import output
@@ -18,6 +19,7 @@ from neuroevo.experiments import catalog, protocol
 
 torch.set_num_threads(1)
 output.CHECKPOINT_SECONDS, output.CHECKPOINT_SHARE, protocol.SEGMENT_SECONDS = 0, 1, 0
+output.save_learning_curves = lambda _, path: Image.new("1", (1, 1)).save(path)  # which would take most of the time
 moments = random.Random(0)
 
 

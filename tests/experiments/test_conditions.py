@@ -24,6 +24,7 @@ def test_one_condition_gives_its_part_of_both_and_no_verdict(settings, condition
         one.curves(condition="scratch" if condition == "continual" else "continual")
 
 
+@pytest.mark.draws
 def test_jobs_of_any_conditions_share_a_report_and_replay(command):
     sweep = "conditions=both,scratch,continual", "case=random", "case.count=3", "runs=3", "generations=4"
     said = command("evolve", "-m", *sweep, "hydra.sweep.dir=all")

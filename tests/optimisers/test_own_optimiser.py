@@ -204,6 +204,7 @@ neuroevo.evolve(method=DifferentialEvolution, runs=3, generations=5, output="kil
 """
 
 
+@pytest.mark.draws
 def test_the_example_resumes_after_sigkill_and_its_metric_reaches_the_report(command):
     path = f"import sys; sys.path.append({str(ROOT / 'examples')!r})"
     assert subprocess.run([sys.executable, "-c", path + KILLED]).returncode == -signal.SIGKILL

@@ -1,5 +1,6 @@
 """The memory of Beigi et al., section 2: the best genome of each earlier task, some of which come back on a new one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,9 +30,12 @@ class Archive:
         order = random_orders(archive.shape[1], keys, 0, Purpose.ARCHIVE)
         return np.take_along_axis(archive, order[:, : min(self.recall, population // 2), None], axis=1)
 
-    def carried(self, state: State) -> State:
-        """The population and the archive with which to go on from the last task's `state`."""
-        return {"genomes": state["genomes"], "archive": self.archived(state["archive"], state["best"])}
+    def begin(self, carried: State | None, first_population: Callable[[], np.ndarray]) -> State:
+        """The `genomes` and the `archive` at the start of a task."""
+        if carried:
+            return {"genomes": carried["genomes"], "archive": self.archived(carried["archive"], carried["best"])}
+        genomes = first_population()
+        return {"genomes": genomes, "archive": genomes[:, :0].copy()}
 
 
 def with_recalled(fitness: np.ndarray, population: int, generation: Generation) -> np.ndarray:
