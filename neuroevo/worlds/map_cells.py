@@ -30,7 +30,6 @@ def rectangle(rows: Sequence[Row], unit: str, *, empty_is_floor: bool) -> np.nda
     filled = [row for row in rows if not row.is_blank]
     left = min(len(row.cells) - len(row.cells.lstrip(BLANK)) for row in filled)
     right = max(len(row.cells.rstrip(BLANK)) for row in filled)
-    check_size(len(filled), right - left)
     cells = _stacked(filled, left, right)
     only_empty_floor = empty_is_floor and not (cells == FREE).any()
     if not only_empty_floor or _sticks_out(filled, right):  # else an editor may have cut the floor off a row's end

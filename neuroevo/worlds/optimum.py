@@ -1,6 +1,7 @@
 """The best that any behaviour can do in a finite world within its step limit."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -94,8 +95,7 @@ def _best_path(
 
 
 def _by_backward_induction(table: Table, step_limit: int) -> tuple[np.ndarray, np.ndarray]:
-    for best in backward_induction(table, step_limit, Decision.empty(table.states, table.actions)):  # noqa: B007
-        pass
+    best = deque(backward_induction(table, step_limit, Decision.empty(table.states, table.actions)), maxlen=1).pop()
     return best[table.starts, 0], best[table.starts, 1]
 
 

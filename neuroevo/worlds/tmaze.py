@@ -30,6 +30,7 @@ class TMaze(World):
     actions = Discrete(4)
     reset_noise = 1
     fitness_from_zero = True
+    default_trials = 2  # one for each cue
     defaults = preset("tmaze")
 
     def __post_init__(self) -> None:
@@ -59,10 +60,6 @@ class TMaze(World):
     def is_noisy_over(self, episodes: int) -> bool:
         """The noise that picks the cue is spread evenly, so an even number of episodes has each equally often."""
         return episodes % 2 == 1
-
-    @property
-    def default_trials(self) -> int:
-        return 2
 
     def exams(self) -> list[Exam]:
         """With `method.trials=1` a lucky guess would otherwise count as a solution."""

@@ -55,11 +55,10 @@ class Interface:
             groups = itertools.pairwise(np.r_[0, np.cumsum(space.nvec)])
             chosen = np.stack([actions[:, first:last].argmax(axis=1) for first, last in groups], axis=1)
             return (chosen.reshape(-1, *space.shape) + space.start).astype(space.dtype)
-        assert space.shape is not None
-        actions = actions.reshape(-1, *space.shape)
         if isinstance(space, spaces.MultiBinary):
-            return (actions > 0).astype(space.dtype)
+            return (actions.reshape(-1, *space.shape) > 0).astype(space.dtype)
         assert isinstance(space, spaces.Box)
+        actions = actions.reshape(-1, *space.shape)
         if space.low.dtype.kind != "f":
             actions = np.rint(np.nan_to_num(actions).astype(np.float64)).clip(space.low, space.high)
         return actions.astype(space.dtype).clip(space.low, space.high)

@@ -1,9 +1,8 @@
 """An environment's true transition table: its core's `P`, with the rewards and endings that its wrappers give."""
 
 import pickle
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +81,9 @@ def _as_played(environment: Env, transitions: Transitions) -> Transitions:
     if not added and isinstance(core, TOY_TEXT):
         return transitions
     try:
-        with _restoring(core, "P"), _restoring(core, "initial_state_distrib"):
+        with ExitStack() as afterwards:
+            for steered in ("P", "initial_state_distrib"):
+                afterwards.callback(setattr, core, steered, getattr(core, steered))
             return _play_each(environment, transitions, added)
     except Exception as error:  # steering may trip the user's code in any way
         if not added:
@@ -92,15 +93,6 @@ def _as_played(environment: Env, transitions: Transitions) -> Transitions:
             f"{names} may move it otherwise, draw random numbers, or depend on the past or the time; if P holds all "
             "the same, register it and set world.table=trusted"
         ) from error
-
-
-@contextmanager
-def _restoring(holder: object, name: str) -> Iterator[None]:
-    value = getattr(holder, name)
-    try:
-        yield
-    finally:
-        setattr(holder, name, value)
 
 
 def _play_each(environment: Env, transitions: Transitions, added: list[Env]) -> Transitions:
@@ -180,9 +172,9 @@ def _table(transitions: Transitions, first: np.ndarray) -> Table:
     return make_table(successors, rewards, endings, starts, probabilities=chances, start_probabilities=first[starts])
 
 
-def _merged(transitions: list[Transition]) -> Counter:
+def _merged(transitions: list[Transition]) -> dict[tuple[int, float, bool], float]:
     """The chance of each (successor, reward, terminated). One that is listed twice adds up."""
-    chances: Any = Counter()
+    chances: dict[tuple[int, float, bool], float] = defaultdict(float)
     for transition in transitions:
         chances[transition[1:]] += transition.chance
     return chances
