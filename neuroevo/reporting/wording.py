@@ -73,9 +73,9 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def task_name(changes: Mapping[str, Any], width: int = 36) -> str:
+def task_name(changes: Mapping[str, Any]) -> str:
     text = ", ".join(f"{key} {value}" for key, value in changes.items())
-    return printable(textwrap.shorten(text, width, placeholder=" ..."))
+    return printable(textwrap.shorten(text, 28, placeholder=" ..."))
 
 
 def task_span(tasks: Sequence[int]) -> str:

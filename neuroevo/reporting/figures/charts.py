@@ -55,8 +55,16 @@ def ranking_chart(comparison: Comparison) -> Figure:
         axes.spines["left"].set_visible(False)
         axes.hlines(list(rows), 0, 1, "#e8eaef", linewidth=0.7, zorder=0, transform=axes.get_yaxis_transform())
     for place, name in enumerate(names):
-        style: dict[str, Any] = {"ha": "right", "va": "center", "fontsize": 9, "weight": 400 if place in rows else 700}
-        panels[0].text(-0.02, place, drawing.literal(name), transform=panels[0].get_yaxis_transform(), **style)
+        panels[0].text(
+            -0.02,
+            place,
+            drawing.literal(name),
+            transform=panels[0].get_yaxis_transform(),
+            ha="right",
+            va="center",
+            fontsize=9,
+            weight=400 if place in rows else 700,
+        )
     return figure
 
 
@@ -147,7 +155,7 @@ def _panels_under_a_legend(
     columns = max(1, min(len(names), int(count * (size[0] + 0.8) / (0.7 + LETTER * max(map(len, names))))))
     figure, (panels,) = drawing.panels(1, count, size=size, top=0.5 + LINE * math.ceil(len(names) / columns))
     lines = [Line2D([], [], color=colour) for colour in colours.values()]
-    drawing.legend(figure, lines, names, loc="upper center", ncols=columns)
+    drawing.legend(figure, lines, names, place="upper center", columns=columns)
     return figure, panels
 
 

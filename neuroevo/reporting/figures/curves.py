@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -100,8 +100,15 @@ def _whole_life(axes: Axes, record: Record, field: str) -> None:
             axes.plot([start, start + facts.length], [optimum] * 2, label="optimum", **OPTIMUM_STYLE)
         if task:
             axes.axvline(start, color="#cccccc", linewidth=0.8, zorder=0, label="_divider")
-        place: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "bottom"}
-        axes.text(start + facts.length / 2, 1.02, f"Task {task + 1}", fontsize=10, **place)
+        axes.text(
+            start + facts.length / 2,
+            1.02,
+            f"Task {task + 1}",
+            transform=axes.get_xaxis_transform(),
+            ha="center",
+            va="bottom",
+            fontsize=10,
+        )
     axes.locator_params("x", nbins=4 if record.first_iteration(len(record.tasks)) < 10_000 else 2, integer=True)
     name_axes(axes, record.unit.removesuffix("s"), LABELS[field])
 

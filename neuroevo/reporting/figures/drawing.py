@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -105,9 +105,16 @@ def _short(value: float, position: int | None = None) -> str:
     return f"{round(value, 12) / 1000**thousands:z.4g}{' kMGT'[thousands].strip()}"
 
 
-def legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str], **style: Any) -> None:
-    usual: dict[str, Any] = {"loc": "upper right", "ncols": len(lines), "frameon": False, "fontsize": 9}
-    figure.legend(lines, [literal(label) for label in labels], **usual | style)
+def legend(
+    figure: Figure,
+    lines: Sequence[Any],
+    labels: Sequence[str],
+    *,
+    place: Literal["upper right", "upper center"] = "upper right",
+    columns: int | None = None,
+) -> None:
+    """In one row, unless `columns` says."""
+    figure.legend(lines, list(map(literal, labels)), loc=place, ncols=columns or len(lines), frameon=False, fontsize=9)
 
 
 def encoded(figure: Figure, kind: str) -> bytes:

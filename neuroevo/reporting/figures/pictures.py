@@ -1,6 +1,7 @@
 """Pictures of a tabular world that has a `layout`: a path through it, and a table's values and policy."""
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -16,7 +17,7 @@ SIDES = np.array([(0, 0, 1, 0), (0, 1, 1, 1), (0, 0, 0, 1), (1, 0, 1, 1)])  # of
 ARROWS = {"up": 0, "north": 0, "right": 1, "east": 1, "down": 2, "south": 2, "left": 3, "west": 3}
 
 
-def has_layout(world: object) -> bool:
+def has_layout(world: object) -> TypeGuard[TabularWorld]:
     return isinstance(world, TabularWorld) and world.layout is not None
 
 

@@ -87,8 +87,5 @@ def _element(tag: str, text: Any, style: str = "") -> str:
 
 
 def _row(tag: str, cells: Sequence[Any], strong: bool) -> str:
-    return ('<tr class="strong">' if strong else "<tr>") + "".join(_cell(tag, cell) for cell in cells) + "</tr>"
-
-
-def _cell(tag: str, cell: Any) -> str:
-    return _element(tag, cell, "long" if len(str(cell)) > LONGEST_UNBROKEN else "")
+    elements = [_element(tag, cell, "long" if len(str(cell)) > LONGEST_UNBROKEN else "") for cell in cells]
+    return ('<tr class="strong">' if strong else "<tr>") + "".join(elements) + "</tr>"

@@ -69,21 +69,22 @@ def _summary_rows(comparison: Comparison, entry: Entry, comparisons: int) -> Ite
 
 
 def write_runs(path: Path, comparison: Comparison) -> None:
-    keys, columns = _setting_keys(comparison), {}
-    for entry in comparison.entries:
-        for task, condition in entry.stages:
-            columns[entry, task, condition] = _run_columns(_measures(comparison, entry, task, condition))
+    keys = _setting_keys(comparison)
+    columns = {
+        (job, entry, task, condition): _run_columns(_measures(comparison, entry, task, condition))
+        for job, entry in enumerate(comparison.entries, 1)
+        for task, condition in entry.stages
+    }
     names = list(dict.fromkeys(itertools.chain(*columns.values())))
-    jobs = {entry: job for job, entry in enumerate(comparison.entries, 1)}
 
     def rows() -> Iterator[list[Any]]:
-        for (entry, task, condition), found in columns.items():
+        for (job, entry, task, condition), found in columns.items():
             values = zip(
                 *(_listed(found[name]) if name in found else [None] * entry.runs for name in names), strict=True
             )
             for folder, seed, runs, _ in entry.members:
                 settings = [entry.flat.get(key) for key in keys]
-                shared = [_as_text(cell) for cell in (jobs[entry], folder, seed, *settings, task + 1, condition)]
+                shared = [_as_text(cell) for cell in (job, folder, seed, *settings, task + 1, condition)]
                 yield from ([*shared, run, *next(values)] for run in range(runs))
 
     _write(path, ["job", "folder", "seed", *keys, "task", "condition", "run", *names], rows())

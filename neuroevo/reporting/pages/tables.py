@@ -1,7 +1,7 @@
 """The table that closes a job, and its numbers as rows."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from neuroevo.experiments import levels
 from neuroevo.experiments.measures import times_learning
 from neuroevo.experiments.record import Record, TaskFacts
 from neuroevo.reporting.figures.curves import optimum_of
-from neuroevo.reporting.pages.notes import notes
 from neuroevo.reporting.pages.page import html_table
 from neuroevo.reporting.statistics.intervals import effect, mean_interval, share_interval
 from neuroevo.reporting.statistics.job_verdict import verdict
@@ -68,7 +67,7 @@ def closing_table(record: Record) -> RenderableType:
         Text(_title(record, tasks), style="bold"),
         text_table(header, rows),
         Text(_key(record, columns), style="dim"),
-        *map(Text, [*_what_is_left_out(record, tasks, columns), *_forgetting(found), *notes(record.settings)]),
+        *map(Text, [*_what_is_left_out(record, tasks, columns), *_forgetting(found), *_notes(record.settings)]),
         *map(Text, _gain_over_given_weights(record, tasks)),
         Text(answer, style="bold"),
     )
@@ -104,7 +103,7 @@ def text_table(header: Sequence[str], *sections: Sequence[Sequence[str]], names:
 
 def _title(record: Record, tasks: list[int]) -> str:
     def named(task: int) -> str:
-        name = task_name(record.settings["case"]["tasks"][task], 28)
+        name = task_name(record.settings["case"]["tasks"][task])
         return f"task {task + 1}" + f" ({name})" * bool(name)
 
     lengths = {record.tasks[task].length for task in tasks}
@@ -169,6 +168,18 @@ def _what_is_left_out(record: Record, tasks: list[int], columns: list[Samples]) 
         if any(unknown) and record.finished:
             runs = " and ".join(f"{count:,}" for count in unknown)
             yield f'"{label}" leaves out {runs} of {counted(record.runs, "runs")}, in which it is not finite.'
+
+
+def _notes(settings: Mapping[str, Any]) -> Iterator[str]:
+    """A sentence for each stored setting that changes what the table's numbers mean."""
+    world, method = settings["world"], settings["method"]
+    if any({**world, **task}.get("near_misses") is True for task in settings["case"]["tasks"]):
+        yield "Hint: world.near_misses is on, so fitness holds the true distance to the goal."
+    if method.get("objective") == "discounted":
+        yield (
+            f"The plan and its values are the best at discount {method['discount']:g} with no step limit. "
+            "The return and the optimum above are undiscounted, within the step limit."
+        )
 
 
 def _outcome(record: Record, found: Samples) -> str:

@@ -14,6 +14,7 @@ from neuroevo.experiments.record import LENGTH_KEYS, SCRATCH
 from neuroevo.reporting.statistics.collection import Entry
 from neuroevo.reporting.statistics.differences import is_of_the_problem, label, telling_keys
 from neuroevo.reporting.statistics.intervals import Effect, Estimate, effect, mean_interval
+from neuroevo.reporting.statistics.samples import shared_names
 from neuroevo.reporting.statistics.scale import Scale, needs_steps
 from neuroevo.reporting.wording import job_title, printable
 
@@ -148,8 +149,7 @@ def _task_scores(entry: Entry, scales: dict[int, Scale]) -> dict[tuple[int, str]
 def _mean(parts: Sequence[Scores]) -> Scores:
     """Within each run: under one seed, run k of two jobs draws the same numbers, so they are not independent."""
     runs = min(len(part["area"]) for part in parts)
-    names = [name for name in parts[0] if all(name in part for part in parts)]
-    return {name: np.mean([part[name][:runs] for part in parts], axis=0) for name in names}
+    return {name: np.mean([part[name][:runs] for part in parts], axis=0) for name in shared_names(parts)}
 
 
 def _overall(problems: list[Section]) -> list[Standing]:

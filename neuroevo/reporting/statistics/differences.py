@@ -17,24 +17,21 @@ def is_of_the_problem(key: str) -> bool:
 
 def telling_keys(entries: Sequence[Entry]) -> list[str]:
     """The settings that differ, less those that only follow from the choice of a method, a network or a world."""
-    keys = []
-    for key in _all_keys(entries):
-        if key in NAMED_GROUPS:
-            tells = _is_set_differently(entries, key)
-        else:
-            owners = ("world",) if is_of_the_problem(key) else ("world", "net" if key.startswith("net.") else "method")
-            values = defaultdict(set)
-            for entry in entries:
-                values[tuple(entry.flat.get(owner) for owner in owners)].add(entry.flat.get(key))
-            tells = any(len(found) > 1 for found in values.values())
-        if tells:
-            keys.append(key)
-    return keys
+    return [key for key in _all_keys(entries) if _tells_apart(entries, key)]
 
 
 def differing_keys(entries: Sequence[Entry]) -> list[str]:
-    telling = telling_keys(entries)
-    return [key for key in _all_keys(entries) if key in telling or _is_set_differently(entries, key)]
+    return [key for key in _all_keys(entries) if _tells_apart(entries, key) or _is_set_differently(entries, key)]
+
+
+def _tells_apart(entries: Sequence[Entry], key: str) -> bool:
+    if key in NAMED_GROUPS:
+        return _is_set_differently(entries, key)
+    owners = ("world",) if is_of_the_problem(key) else ("world", "net" if key.startswith("net.") else "method")
+    values = defaultdict(set)
+    for entry in entries:
+        values[tuple(entry.flat.get(owner) for owner in owners)].add(entry.flat.get(key))
+    return any(len(found) > 1 for found in values.values())
 
 
 def _all_keys(entries: Sequence[Entry]) -> list[str]:

@@ -32,11 +32,11 @@ class Effect(NamedTuple):
     size: Estimate  # Hedges' g; NaN if no run differs from the others of its condition
 
 
-def mean_interval(values: np.ndarray, comparisons: int = 1) -> Estimate:
+def mean_interval(values: np.ndarray) -> Estimate:
     """Student's interval for `values` (runs,) or (runs, iterations). Values that are not finite are left out."""
     count, mean, variance = _moments(values)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return _around(mean, stdtrit(count - 1, _level(comparisons)) * np.sqrt(variance / count))
+        return _around(mean, stdtrit(count - 1, _level(1)) * np.sqrt(variance / count))
 
 
 def share_interval(flags: np.ndarray) -> Estimate:
@@ -64,11 +64,6 @@ def effect(scratch: np.ndarray, continual: np.ndarray, comparisons: int = 1) -> 
         bend = np.sqrt(2 * freedom * (1 / counts).sum())
         ends = bend * np.sinh(np.arcsinh(size / bend) + np.array([-1, 1]) * ndtri(level) / np.sqrt(2 * freedom))
     return Effect(_around(difference, quantile * np.sqrt(errors.sum())), Estimate(size, *ends))
-
-
-def censored(values: np.ndarray, limit: float | np.ndarray) -> np.ndarray:
-    """Counts the runs that never got there, which are NaN, at `limit`. The mean is then a lower bound."""
-    return np.where(np.isnan(values), limit, values)
 
 
 def _level(comparisons: int) -> float:

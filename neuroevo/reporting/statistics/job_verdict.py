@@ -7,9 +7,9 @@ import numpy as np
 
 from neuroevo.experiments import levels
 from neuroevo.experiments.measures import times_learning
-from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Record
+from neuroevo.experiments.record import BOTH, CONDITIONS, CONTINUAL, SCRATCH, Record
 from neuroevo.reporting.statistics.intervals import Estimate, effect, mean_interval
-from neuroevo.reporting.statistics.samples import LABELS, PLANS, Sample, Samples, compared_tasks, samples
+from neuroevo.reporting.statistics.samples import LABELS, PLANS, Sample, Samples, later_tasks, samples
 from neuroevo.reporting.wording import counted, interval, rounded
 
 FEWEST_RUNS = 3
@@ -94,8 +94,8 @@ class Verdict:
 
 def verdict(record: Record) -> Verdict | None:
     """On the tasks that both conditions have finished, if there are any. Each run's values are averaged over them."""
-    tasks = compared_tasks(record)
-    if not tasks:
+    tasks = later_tasks(record)
+    if not tasks or record.settings["conditions"] != BOTH:
         return None
     found = [[samples(record, stage) for stage in record.stages_of(task)] for task in tasks]
     measure = _measure_of_speed(record, tasks, found)
@@ -154,13 +154,11 @@ def _shorter_is_better(record: Record, task: int) -> bool:
 
 def _learners(tasks: list[dict[str, np.ndarray]]) -> tuple[str, ...]:
     """From each task's curves, by condition."""
-    found: set[str] = set()
-    for curves in tasks:
-        if SCRATCH not in found and levels.rises(curves[SCRATCH], len(tasks)):
-            found.add(SCRATCH)
-        if CONTINUAL not in found and levels.learns(curves[CONTINUAL], curves[SCRATCH], len(tasks)):
-            found.add(CONTINUAL)
-    return tuple(condition for condition in CONDITIONS if condition in found)
+    learns = {
+        SCRATCH: any(levels.rises(curves[SCRATCH], len(tasks)) for curves in tasks),
+        CONTINUAL: any(levels.learns(curves[CONTINUAL], curves[SCRATCH], len(tasks)) for curves in tasks),
+    }
+    return tuple(condition for condition in CONDITIONS if learns[condition])
 
 
 def _answer(found: list[list[Samples]], measure: str, findings: tuple[str, str], exact: bool) -> Answer:

@@ -9,8 +9,8 @@ import numpy as np
 from neuroevo.experiments.levels import end_levels, fitness_curves
 from neuroevo.experiments.life import forgetting
 from neuroevo.experiments.measures import applicable_measures
-from neuroevo.experiments.record import BOTH, Record, Stage
-from neuroevo.reporting.statistics.intervals import censored, mean_interval
+from neuroevo.experiments.record import Record, Stage
+from neuroevo.reporting.statistics.intervals import mean_interval
 
 PLANS = "plans"
 AT_THE_END = "_at_end"  # after the name of a metric
@@ -42,10 +42,14 @@ def samples(record: Record, stage: Stage) -> Samples:
     """The measures that apply: those of results.json, and the others in `LABELS`, and `forgetting`."""
     curves, values = stage.played, applicable_measures(record, stage)
     found = {name: Sample(each) for name, each in values.items()}
-    limits = {"first_optimal": stage.done, "learning_time": stage.done}
-    for name, limit in (limits | {"evaluations_to_solve": curves["evaluations"].sum(axis=1, dtype=np.int64)}).items():
-        if name in found:
-            found[name] = Sample(censored(values[name], limit), ~np.isnan(values[name]))
+    limits = {
+        "first_optimal": stage.done,
+        "learning_time": stage.done,
+        "evaluations_to_solve": curves["evaluations"].sum(axis=1, dtype=np.int64),
+    }
+    for name in limits.keys() & values.keys():
+        reached = ~np.isnan(values[name])  # the others count at the limit, so the mean is a lower bound
+        found[name] = Sample(np.where(reached, values[name], limits[name]), reached)
     fitness = fitness_curves(record, stage.task).of[stage.condition]
     found["average_fitness"] = Sample(fitness.mean(axis=1, dtype=np.float64))
     found["end_fitness"] = Sample(end_levels(fitness))
@@ -79,11 +83,6 @@ def later_tasks(record: Record) -> list[int]:
     """Those that follow another task or job, and have been finished in all of the job's conditions."""
     finished = [stage for stage in record.stages if stage.finished and (stage.task or record.seeded)]
     return [stage.task for stage in finished if stage.condition == record.conditions(stage.task)[-1]]
-
-
-def compared_tasks(record: Record) -> list[int]:
-    """The tasks that have been finished in both conditions."""
-    return later_tasks(record) if record.settings["conditions"] == BOTH else []
 
 
 def shared_names(parts: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -48,13 +48,13 @@ class Board:
         self._stride = math.ceil(self._starts[-1] / MAX_STEPS)
         self._position = self._logged = 0  # the stage being logged, and its iterations that are done with
         settings = job.settings
+        config = yaml.dump(settings, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
         charts = {f"{name} fitness": (TAGS[field], *_band_tags(field)) for field, name in BANDED.items()}
-        hyperparameters = flat_settings(settings)
         self._file(".").write(
             [
-                events.code_block("config", _as_yaml(settings)),
+                events.code_block("config", config),
                 events.margin_charts("Mean of the runs, with its 95% interval", charts),
-                events.hyperparameters(hyperparameters),
+                events.hyperparameters(flat_settings(settings)),
             ]
         )
 
@@ -112,7 +112,7 @@ class Board:
             self._file(OPTIMUM).write(events.scalars(step, optima) for step in steps)
 
     def _pictures(self, stage: Stage) -> Iterator[Any]:
-        world: Any = self.job.worlds[stage.task]
+        world = self.job.worlds[stage.task]
         if not has_layout(world):
             return
         assert stage.solutions is not None
@@ -128,7 +128,3 @@ class Board:
 
 def _band_tags(field: str) -> tuple[str, str]:
     return f"within_95/{BANDED[field]}_low", f"within_95/{BANDED[field]}_high"
-
-
-def _as_yaml(settings: dict[str, Any]) -> str:
-    return yaml.dump(settings, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
