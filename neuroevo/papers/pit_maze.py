@@ -18,6 +18,7 @@ COLUMNS = ("best", "worst", "mean")
 PUBLISHED = {"Q-learning": (54.26, 1600, 449.1149), "EQL": (28.34, 66.79, 42.4738)}
 PUBLISHED_GAINS = (47.7, 95.8, 90.5)  # percent
 CLAIMED_GAIN = 90  # section 7: "about 90% improvement [...] in average case"
+CURVE_NAMES = ("Q-learning", "EQL before selection", "EQL after selection")  # in the order of `Comparison`
 NEAR = 2  # a row nearly reproduces if each of its figures is within this factor of the published one
 
 
@@ -140,7 +141,7 @@ class PitMazeStudy(Study):
         _write_lengths(page, _rows("at equal steps", equal))
         page.heading("With other values for what the paper leaves out", 3)
         page.table(
-            ["mean path length", "Q-learning", "EQL before selection", "EQL after selection", "gain after, %"],
+            ["mean path length", *CURVE_NAMES, "gain after, %"],
             [[name, *_means(comparison)] for name, comparison in self.grid.items()],
         )
         page.note(
@@ -161,7 +162,7 @@ class PitMazeStudy(Study):
         drawing.logarithmic(first, "x", 0, self.sizes.maze_generations)
         drawing.name_axes(first, "generation (log scale)", "mean path length (log scale)", "The first task")
         drawing.name_axes(later, "task", "steps above the optimum", "The whole life")
-        drawing.legend(figure, lines, ["Q-learning", "EQL before selection", "EQL after selection", "optimum"])
+        drawing.legend(figure, lines, [*CURVE_NAMES, "optimum"])
         page.figure(
             figure,
             "Path lengths in each generation of the first task, and each task's mean above its optimum. Selection also "
@@ -208,10 +209,9 @@ def _write_lengths(page: Page, rows: list[list[str]]) -> None:
 
 
 def _rows(basis: str, comparison: Comparison) -> list[list[str]]:
-    names = "Q-learning", "EQL before selection", "EQL after selection"
     rows = [
         [name, *(plus_minus(mean_interval(column), digits=2) for column in table_columns(lengths))]
-        for name, lengths in zip(names, comparison[:3], strict=True)
+        for name, lengths in zip(CURVE_NAMES, comparison[:3], strict=True)
     ]
     for when, lengths in (("before", comparison.sampled), ("after", comparison.selected)):
         rows.append([f"gain {when} selection, %", *(plus_minus(x, digits=1) for x in gains(comparison.alone, lengths))])

@@ -41,8 +41,9 @@ class Work(NamedTuple):
     budget: Mapping[str, float]  # the least that such a run was allowed
 
     @staticmethod
-    def of(method: str, curves: np.ndarray, reached: np.ndarray) -> Work:
-        """From the curves, and the flags (runs, iterations) of having got there."""
+    def of(method: str, curves: np.ndarray, reached: np.ndarray | None = None) -> Work:
+        """From the curves, and the flags (runs, iterations) of having got there: by default, to an optimal policy."""
+        reached = curves["optimal"] if reached is None else reached
         spent = {count: spent_until(reached, curves[count]) for count in UNITS}
         unfinished = curves[~reached.any(axis=1)]
         budget = {count: unfinished[count].sum(axis=1, dtype=np.float64).min(initial=np.inf) for count in UNITS}
@@ -61,14 +62,14 @@ class Planning(Study):
         curves, errors = _sample(lab, optimal, {})
         self.work = {
             DP: _sweep(table, TOLERANCE, lab.sizes.runs),
-            GA: _work_of_ga(self.ga_curves),
+            GA: Work.of(GA, self.ga_curves),
             MC: Work.of(MC, curves, errors <= ACTION_TOLERANCE),
         }
-        self.mc_policy = Work.of(MC, curves, curves["optimal"])
+        self.mc_policy = Work.of(MC, curves)
         self.others = {f"a tolerance of {each:g}": _sweep(table, each, lab.sizes.runs) for each in OTHER_TOLERANCES}
         fewer_runs = {"runs": lab.sizes.smaller.runs}
         for name, variation in lab.tried(variations.POLICY_GA).items():
-            self.others[name] = _work_of_ga(_evolve(lab, {**variation, **fewer_runs}))
+            self.others[name] = Work.of(GA, _evolve(lab, {**variation, **fewer_runs}))
         for tolerance in OTHER_ACTION_TOLERANCES:
             self.others[f"action values within {tolerance}"] = Work.of(MC, curves, errors <= tolerance)
         for name, variation in lab.tried(variations.MONTE_CARLO).items():
@@ -146,10 +147,6 @@ def _sweep(table: Table, tolerance: float, runs: int) -> Work:
 def _evolve(lab: Lab, changes: variations.Variation) -> np.ndarray:
     settings = {"method": "policy_ga", "world": {"name": "corridor", **EVERY_START}}
     return lab.played(**variations.varied(settings, changes)).stages[0].curves
-
-
-def _work_of_ga(curves: np.ndarray) -> Work:
-    return Work.of(GA, curves, curves["optimal"])
 
 
 def _sample(lab: Lab, optimal: np.ndarray, changes: variations.Variation) -> tuple[np.ndarray, np.ndarray]:

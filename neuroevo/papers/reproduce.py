@@ -50,19 +50,15 @@ def write_report(folder: Path, lab: Lab, announce: Callable[[str], None]) -> lis
 
 
 def _studies(lab: Lab, announce: Callable[[str], None]) -> Iterator[Study]:
-    def begin(study: type[Study]) -> None:
+    def announced[Kind: Study](study: type[Kind]) -> type[Kind]:
         announce(f"{STUDIES.index(study) + 1}/{len(STUDIES)} {study.title}")
+        return study
 
-    begin(Planning)
-    yield Planning(lab)
-    begin(Continual)
-    yield (cases := Continual(lab))
-    begin(Overlap)
-    yield Overlap(lab)
-    begin(Hybrids)
-    yield Hybrids(lab, cases)
-    begin(PitMazeStudy)
-    yield PitMazeStudy(lab)
+    yield announced(Planning)(lab)
+    yield (cases := announced(Continual)(lab))
+    yield announced(Overlap)(lab)
+    yield announced(Hybrids)(lab, cases)
+    yield announced(PitMazeStudy)(lab)
 
 
 def _write_verdicts(page: Page, claims: list[Claim]) -> None:
