@@ -1,7 +1,7 @@
 """Our versions of Kassahun & Sommer's figures of cases A, B and C."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from neuroevo.papers.subjects import Subject, new_task
 from neuroevo.reporting.figures import drawing
 from neuroevo.reporting.pages.page import Page
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
 ACTIONS = ("left", "right", "forward")
 
 
@@ -17,7 +21,7 @@ def draw_q_learning(page: Page, number: str, case: str, record: Record) -> None:
     """The steps of each episode, and the action values at the end."""
     figure, ((steps, *tables),) = drawing.panels(1, 3, size=(2.9, 1.9), top=0.6)
     lines = _overlay(steps, record, "mean_steps", record.tasks[1].optimal_steps)
-    longest = max(line.get_ydata().max() for line in lines[:2])
+    longest = max(np.asarray(line.get_ydata()).max() for line in lines[:2])
     drawing.logarithmic(steps, "y", 2, 1.2 * longest)
     drawing.name_axes(steps, "episode (log scale)", "steps (log scale)", f"Case {case}")
     for axes, stage in zip(tables, new_task(record), strict=True):
@@ -45,7 +49,8 @@ def draw_population(page: Page, subject: Subject, records: Mapping[str, Record])
     page.figure(figure, f"Figure {subject.figure}. {subject.name} on the new task of each case. {caption}")
 
 
-def _overlay(axes: Any, record: Record, field: str, optimum: float | None) -> list[Any]:
+def _overlay(axes: Axes, record: Record, field: str, optimum: float | None) -> list[Line2D]:
+    assert optimum is not None
     lines = [
         drawing.band(axes, *drawing.curve(stage.curves[field]), drawing.COLOURS[stage.condition])
         for stage in new_task(record)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import Any
 
 from neuroevo.experiments import catalog
 from neuroevo.experiments.levels import PLATEAU_SHARE, plateau
@@ -102,7 +101,7 @@ class Continual(Study):
             page.table([f"{subject.name}, scratch → continual", *cases], rows, strong=strong)
 
 
-def _play(lab: Lab, settings: Mapping[str, Any], new_task: Mapping[str, int] | None = None) -> dict[str, Record]:
+def _play(lab: Lab, settings: Mapping[str, object], new_task: Mapping[str, int] | None = None) -> dict[str, Record]:
     """Each case, with `new_task` added to its second task."""
     records = {}
     for case, seed in zip(CASES, lab.seeds(len(CASES)), strict=True):

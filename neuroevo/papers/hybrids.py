@@ -1,7 +1,6 @@
 """Kassahun & Sommer, section 5.2: what hybrids gain over learning alone, and which suits a changing world."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -125,7 +124,7 @@ def _lead(fitness: Fitness) -> str:
 def _lives(lab: Lab, sizes: Sizes, period: int, changes: Variation) -> Fitness:
     """The mean fitness over a life whose task changes every `period` generations."""
 
-    def lived(settings: Mapping[str, Any], seed: int) -> float:
+    def lived(settings: Mapping[str, object], seed: int) -> float:
         curves = lab.lived(**varied(settings, changes), case={"count": LIFE // period}, runs=sizes.runs_each, seed=seed)
         return curves["mean_fitness"].mean(dtype=np.float64)
 

@@ -1,7 +1,7 @@
 """Beigi et al., Table 1: evolutionary Q-learning against Q-learning, over a sequence of pit mazes."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -170,7 +170,7 @@ class PitMazeStudy(Study):
         )
 
 
-def _settings(lab: Lab, method: str, changes: Variation) -> dict[str, Any]:
+def _settings(lab: Lab, method: str, changes: Variation) -> dict[str, object]:
     maze = {"world": "pit_maze", "case": {"count": lab.sizes.maze_tasks}, "generations": lab.sizes.maze_generations}
     return varied(maze | {"method": method, "runs": lab.sizes.maze_runs}, changes)
 

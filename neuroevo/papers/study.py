@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -55,10 +55,10 @@ class Lab:
     env_steps: int = 0
     evaluations: int = 0
 
-    def job(self, **settings: Any) -> Job:
+    def job(self, **settings: object) -> Job:
         return Job(**{"runs": self.sizes.runs, "seed": self.seed, "threads": self.threads} | settings)  # type: ignore[arg-type]
 
-    def played(self, **settings: Any) -> Record:
+    def played(self, **settings: object) -> Record:
         record = play_through(self.job(**settings)).record
         for stage in record.stages:
             self._count(stage.curves)
@@ -91,7 +91,7 @@ class Lab:
         self._count(whole.curves)
         return whole.curves, measured
 
-    def lived(self, **settings: Any) -> np.ndarray:
+    def lived(self, **settings: object) -> np.ndarray:
         """The curves (runs, tasks, iterations) of a job's continual life."""
         return np.stack([stage.curves for stage in self.played(**settings, conditions="continual").stages], axis=1)
 

@@ -3,7 +3,7 @@
 Every measure is an array (2, runs): from scratch, then continual.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Subject(NamedTuple):
     """One kind of agent, and where the paper speaks of it."""
 
     name: str
-    settings: dict[str, Any]
+    settings: dict[str, object]
     grid: variations.Grid
     section: str
     figure: str = ""
@@ -29,7 +29,7 @@ class Subject(NamedTuple):
     def alone(self) -> bool:
         return self.settings["method"] == "q_learning"
 
-    def lasting(self, length: int) -> dict[str, Any]:
+    def lasting(self, length: int) -> dict[str, object]:
         """The settings of a job whose tasks have this length."""
         return self.settings | {"world": "corridor", "episodes" if self.alone else "generations": length}
 

@@ -6,13 +6,13 @@ Each grid takes values on both sides of our choice. It serves every claim about 
 from collections.abc import Mapping
 from typing import Any
 
-Variation = Mapping[str, Any]
+Variation = Mapping[str, object]
 """Changes to a job, keyed as on the command line."""
 
 Grid = tuple[Variation, ...]
 
 
-def _each(key: str, *values: Any) -> Grid:
+def _each(key: str, *values: object) -> Grid:
     return tuple({key: value} for value in values)
 
 
@@ -41,14 +41,14 @@ def label(variation: Variation) -> str:
     return " ".join(f"{key}={value}" for key, value in variation.items())
 
 
-def varied(settings: Mapping[str, Any], variation: Variation) -> dict[str, Any]:
+def varied(settings: Mapping[str, object], variation: Variation) -> dict[str, object]:
     """A job's `settings` with the variation's changes."""
-    changed = dict(settings)
+    changed: dict[str, Any] = dict(settings)
     for key, value in variation.items():
         group, _, name = key.partition(".")
         changed[group] = _as_group(changed.get(group, {})) | {name: value} if name else value
     return changed
 
 
-def _as_group(given: str | Mapping[str, Any]) -> dict[str, Any]:
+def _as_group(given: str | Mapping[str, object]) -> dict[str, object]:
     return {"name": given} if isinstance(given, str) else dict(given)

@@ -73,7 +73,7 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def task_name(changes: Mapping[str, Any]) -> str:
+def task_name(changes: Mapping[str, object]) -> str:
     text = ", ".join(f"{key} {value}" for key, value in changes.items())
     return printable(textwrap.shorten(text, 28, placeholder=" ..."))
 
@@ -83,7 +83,7 @@ def task_span(tasks: Sequence[int]) -> str:
     return f"tasks {tasks[0] + 1} to {tasks[-1] + 1}" if len(tasks) > 1 else f"task {tasks[0] + 1}"
 
 
-def case_name(tasks: list[dict[str, Any]]) -> str:
+def case_name(tasks: list[dict[str, object]]) -> str:
     """The built-in case with these tasks, or else the tasks in full, or if that is long their checksum."""
     for name in catalog.names("case"):
         if catalog.spec("case", name).get("tasks") == tasks:
@@ -98,8 +98,8 @@ def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return flat | {"case": case_name(settings["case"]["tasks"])}
 
 
-def _flattened(settings: Mapping[str, Any], prefix: str) -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flattened(settings: Mapping[str, object], prefix: str) -> dict[str, object]:
+    flat: dict[str, object] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             naming = {*TARGET_KEYS, *["name"] * bool(not prefix and catalog.built_in_name(value))}

@@ -21,7 +21,7 @@ MAX_BYTES = 1_000_000_000
 """Of the arrays in a file, unpacked."""
 
 
-def _states(name: str, value: Any) -> list[int]:
+def _states(name: str, value: object) -> list[int]:
     listed = np.asarray(value, object).ravel().tolist()
     return [whole(0)(f"each state in {name}", each) for each in listed]
 
@@ -34,11 +34,11 @@ class ArrayWorld(TabularWorld):
     a `terminal` state, or one that can never be left and pays nothing.
     """
 
-    P: Any = None
-    R: Any = None
+    P: object = None
+    R: object = None
     path: str | None = setting(None, file_name)
-    start: Any = setting(None, _states)
-    terminal: Any = setting(None, _states)
+    start: list[int] | None = setting(None, _states)
+    terminal: list[int] | None = setting(None, _states)
     step_limit: int = setting(100, whole(1, MAX_STEP_LIMIT))
     observation: str | None = setting(None, observation_kind)
 
@@ -72,7 +72,7 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
     raise SettingError(f"{path} holds {', '.join(names.values()) or 'nothing'}, and not both P and R; {remedy}")
 
 
-def _numbers(name: str, given: Any) -> np.ndarray:
+def _numbers(name: str, given: object) -> np.ndarray:
     try:
         return np.asarray(given.toarray() if hasattr(given, "toarray") else given, np.float64)
     except (TypeError, ValueError) as error:
@@ -91,7 +91,7 @@ def _matrices(name: str, given: Any) -> list[csr_array] | None:
     return [sparse.csr_array(each, dtype=np.float64, copy=True) for each in matrices]
 
 
-def _transitions(given: Any) -> list[csr_array]:
+def _transitions(given: object) -> list[csr_array]:
     matrices = _matrices("P", given)
     if matrices is None:
         raise SettingError("world.P must be (actions, states, states): a square matrix of chances for each action")
@@ -111,7 +111,7 @@ def _transitions(given: Any) -> list[csr_array]:
     return matrices
 
 
-def _outcomes(transitions: list[csr_array], given_rewards: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _outcomes(transitions: list[csr_array], given_rewards: object) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The successors, chances and rewards, each (states, actions, outcomes). Padding repeats the last outcome."""
     states, most = transitions[0].shape[0], max(int(np.diff(matrix.indptr).max()) for matrix in transitions)
     shape = states, len(transitions), most
@@ -135,7 +135,7 @@ def _outcomes(transitions: list[csr_array], given_rewards: Any) -> tuple[np.ndar
     return successors, chances, rewards
 
 
-def _rewards(given: Any, successors: np.ndarray) -> np.ndarray:
+def _rewards(given: object, successors: np.ndarray) -> np.ndarray:
     states, actions, most = successors.shape
     if (matrices := _matrices("R", given)) is None:
         rewards = _numbers("R", given)

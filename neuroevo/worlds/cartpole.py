@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -63,7 +62,7 @@ class CartPole(World):
     def exams(self) -> list[Exam]:
         return [Exam(self, EXAM_EPISODES, self.pass_mark)]
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, float]:
         half_length, pole_mass = generator.uniform((0.25, 0.05), (1.5, 0.5)).round(2).tolist()
         return {"half_length": half_length, "pole_mass": pole_mass}
 

@@ -1,7 +1,6 @@
 """The robot world of Kassahun & Sommer, section 1.2: four cells in a row, with four headings in each."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +19,7 @@ COLUMNS = (0, 1, 3, 2)  # states 12-15 lie west of states 8-11
 CASE_C = ({"start": 15, "goal": 0}, {"start": 1, "goal": 11})
 
 
-def _starts(name: str, value: Any) -> int | list[int]:
+def _starts(name: str, value: object) -> int | list[int]:
     state = whole(0, STATES - 1)
     if value == "all":
         return list(range(STATES))
@@ -74,9 +73,9 @@ class Corridor(TabularWorld):
         arrived = outcome.terminated & (outcome.steps <= self.step_limit)
         return torch.where(arrived, self._powers[outcome.steps.clamp(max=self.step_limit)], 0.0)
 
-    def tasks(self) -> list[dict[str, Any]]:
+    def tasks(self) -> list[dict[str, int]]:
         return [dict(task) for task in CASE_C] if self.start is None and self.goal is None else [{}]
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, int]:
         start, goal = generator.choice(STATES, 2, replace=False).tolist()
         return {"start": start, "goal": goal}

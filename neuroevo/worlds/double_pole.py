@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -67,7 +67,7 @@ class DoublePole(World):
         self._window = 0 if self.velocities else DAMPING_WINDOW
 
     @property
-    def defaults(self) -> Mapping[str, Any]:  # type: ignore[override]
+    def defaults(self) -> Mapping[str, object]:  # type: ignore[override]
         return preset("double_pole") | ({} if self.velocities else preset("double_pole_without_velocities"))
 
     def reset(self, noise: Tensor) -> Poles:
@@ -121,7 +121,7 @@ class DoublePole(World):
             exams.append(Exam(_Survival(self, SUCCESS_STEPS, self._start, torch.zeros(2, 3)), 1, 1.0))
         return exams
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, float]:
         """The closer the lengths, the harder the task. A pole keeps its published mass for each metre."""
         half_length = round(generator.uniform(0.05, 0.15), 3)
         return {"short_half_length": half_length, "short_mass": round(half_length / 5, 4)}

@@ -18,7 +18,7 @@ from neuroevo.core.world import MAX_STEP_LIMIT, Outcome
 from neuroevo.worlds.grid import grid_layout, grid_successors
 from neuroevo.worlds.map_cells import HOLE, PIT, WALL
 from neuroevo.worlds.map_formats import Map, read_map
-from neuroevo.worlds.map_places import starts_and_goals
+from neuroevo.worlds.map_places import Cells, starts_and_goals
 from neuroevo.worlds.optimum import Optimum
 from neuroevo.worlds.table import Table, make_table
 from neuroevo.worlds.tabular import ONE_HOT_STATES, TabularWorld, observation_kind
@@ -31,7 +31,7 @@ MAX_CELLS_WITH_PITS = 256 * 256
 """Pits make the optimum a matter of backward induction, which takes cells x steps."""
 
 
-def _cells(name: str, value: Any) -> list[list[int]]:
+def _cells(name: str, value: Any) -> Cells:
     several = isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple)
     cells = value if several else [value]
     if not all(isinstance(cell, list | tuple) and len(cell) == 2 for cell in cells):
@@ -44,8 +44,8 @@ class MapWorld(TabularWorld):
     """`start` and `goal` replace the file's. An episode begins at any of the starts, and ends at any goal or hole."""
 
     path: str | None = setting(None, file_name)
-    start: Any = setting(None, _cells)
-    goal: Any = setting(None, _cells)
+    start: Cells | None = setting(None, _cells)
+    goal: Cells | None = setting(None, _cells)
     use_openings: bool = setting(True, flag)
     step_limit: int = setting(None, whole(1, MAX_STEP_LIMIT))
     pit_stay: float = setting(0.5, number(0, 0.99))
@@ -95,7 +95,7 @@ class MapWorld(TabularWorld):
         # No episode acts from a wall, a hole, a goal or a sealed room. Ending there keeps undiscounted values finite.
         unused = self.distances <= 0
         successors[unused] = np.flatnonzero(unused)[:, None]
-        probabilities: Any = 1.0
+        probabilities: float | np.ndarray = 1.0
         if stay is not None:
             held = np.broadcast_to(np.arange(len(stay), dtype=np.int32)[:, None], successors.shape)
             successors, probabilities = np.stack([successors, held], axis=2), np.c_[1 - stay, stay][:, None]
@@ -120,7 +120,7 @@ class MapWorld(TabularWorld):
         steps = float(self.distances[self.table.starts].mean())  # one search from the goals serves all starts
         return Optimum(-steps, steps)
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, list[int]]:
         """Two cells of the region that the first start lies in."""
         assert self.layout is not None
         successors = grid_successors(self.layout.walls, self.layout.barriers)
@@ -164,7 +164,7 @@ def _spread(
                 distances[reached], queue[tail], tail = distances[state] + 1, reached, tail + 1
 
 
-def _defaults(cells: int, step_limit: int, deterministic: bool) -> dict[str, Any]:
+def _defaults(cells: int, step_limit: int, deterministic: bool) -> dict[str, float]:
     """Values of 0 are optimistic, so a learner tries every move until it is priced: several episodes for each cell."""
     runs = 30 if cells <= 4096 else 3 if cells <= 65_536 else 1
     affordable = STEP_BUDGET // (runs * step_limit)  # episodes of one run

@@ -1,7 +1,6 @@
 """Sutton's 6x9 maze and its variants: Beigi et al.'s pits, and the blocking and shortcut mazes of Sutton & Barto."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +25,7 @@ PIT_MAZE_PRESET = preset("maze") | preset("pit_maze")
 
 
 def _pair(form: str, first: Rule, second: Rule) -> Rule:
-    def rule(name: str, value: Any) -> Pair:
+    def rule(name: str, value: object) -> Pair:
         if not isinstance(value, list | tuple) or len(value) != 2:
             raise SettingError(f"{name} must be {form}; got {value!r}")
         return first(f"{name}[0]", value[0]), second(f"{name}[1]", value[1])
@@ -39,15 +38,16 @@ _cell = _pair("[row,column], such as [2,0]", whole(0, ROWS - 1), _column)
 _columns = _pair("[first,last] columns, such as [1,8]", _column, _column)
 
 
-def _cells(name: str, value: Any) -> tuple[Pair, ...]:
+def _cells(name: str, value: object) -> tuple[Pair, ...]:
     if not isinstance(value, list | tuple):
         raise SettingError(f"{name} must be a list of cells, such as [[0,2],[4,2]]; got {value!r}")
     return tuple(_cell(f"{name}[{index}]", cell) for index, cell in enumerate(value))
 
 
-def _chances(name: str, value: Any) -> float | tuple[float, ...]:
-    several = isinstance(value, list | tuple)
-    return tuple(probability(name, chance) for chance in value) if several else probability(name, value)
+def _chances(name: str, value: object) -> float | tuple[float, ...]:
+    if isinstance(value, list | tuple):
+        return tuple(probability(name, chance) for chance in value)
+    return probability(name, value)
 
 
 def _state(cell: Pair) -> int:
@@ -105,7 +105,7 @@ class SuttonMaze(TabularWorld):
         if self._walls[cell]:
             raise SettingError(f"{name} has {list(cell)}, which is a wall; choose a free cell")
 
-    def _make_table(self, successors: np.ndarray, probabilities: Any = 1.0) -> Table:
+    def _make_table(self, successors: np.ndarray, probabilities: float | np.ndarray = 1.0) -> Table:
         arrives = successors == _state(self.goal)
         return make_table(successors, arrives, arrives, _state(self.start), probabilities=probabilities)
 
@@ -117,7 +117,7 @@ class SuttonMaze(TabularWorld):
         """
         return 1.0 / (outcome.steps + self._moves_left[outcome.state])
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, list]:
         free = [cell for cell in np.argwhere(~self._walls).tolist() if tuple(cell) != self.start]
         return {"goal": free[generator.integers(len(free))]}
 
@@ -137,7 +137,7 @@ class PitMaze(SuttonMaze):
         super().__post_init__()
         self.defaults = PIT_MAZE_PRESET | {"random_tasks": 100 if self.stay is None else 0}
 
-    def _make_table(self, successors: np.ndarray, probabilities: Any = 1.0) -> Table:
+    def _make_table(self, successors: np.ndarray, probabilities: float | np.ndarray = 1.0) -> Table:
         for pit in self.pits:
             self._check_free("world.pits", pit)
         if isinstance(self.stay, tuple) and len(self.stay) != len(self.pits):
@@ -149,7 +149,7 @@ class PitMaze(SuttonMaze):
         here = np.broadcast_to(np.arange(len(successors))[:, None], successors.shape)
         return super()._make_table(np.stack([successors, here], axis=2), np.stack([1 - stay, stay], axis=2))
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, list]:
         """The paper samples each chance "from N(0, 1)"; we take the size of the sample, up to 0.9."""
         return {"stay": np.minimum(abs(generator.standard_normal(len(self.pits))), LARGEST_SAMPLED_STAY).tolist()}
 
@@ -169,7 +169,7 @@ class BlockingMaze(SuttonMaze):
         walls[BARRIER_ROW, first : last + 1] = True
         return walls
 
-    def tasks(self) -> list[dict[str, Any]]:
+    def tasks(self) -> list[dict[str, list[int]]]:
         return [{}] if self.wall else [{"wall": list(wall)} for wall in self.own_walls]
 
 

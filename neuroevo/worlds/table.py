@@ -87,7 +87,7 @@ def draw_start(table: Table, stream: Stream) -> Any:
 
 
 @kernel
-def transition(table: Table, state: Any, action: Any, noise: float) -> tuple[Any, Any, Any]:
+def transition(table: Table, state: int | np.integer, action: int | np.integer, noise: float) -> tuple[Any, Any, Any]:
     """The compiled twin of `TabularWorld.step`: (state reached, reward, terminated)."""
     state, action = np.uint64(state), np.uint64(action)  # unsigned, to skip the handling of negative indices
     outcome, threshold = np.uint64(0), np.float32(0.0)
@@ -99,6 +99,6 @@ def transition(table: Table, state: Any, action: Any, noise: float) -> tuple[Any
 
 
 @kernel
-def draw_step(table: Table, state: Any, action: Any, stream: Stream) -> tuple[Any, Any, Any]:
+def draw_step(table: Table, state: int | np.integer, action: int | np.integer, stream: Stream) -> tuple[Any, Any, Any]:
     """`transition`, with noise from `stream` if the table needs any."""
     return transition(table, state, action, uniform(stream) if table.successors.shape[2] > 1 else 0.0)

@@ -1,7 +1,6 @@
 """A T-maze after Bakker (2002): a cue at the start says which way to turn at the far end."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -65,7 +64,7 @@ class TMaze(World):
         """With `method.trials=1` a lucky guess would otherwise count as a solution."""
         return [Exam(self, 2, 1.0)]
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, int]:
         return {"length": int(generator.integers(2, 31))}
 
     def render(self, state: Tensor) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from neuroevo.reporting.statistics.scale import places_on
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 MAX_ROWS = 60
 PANEL = (2.6, 2.1)
@@ -72,7 +73,7 @@ def _conditions(row: Standing) -> tuple[str, ...]:
     return row.entry.conditions(row.entry.judged_tasks[0])
 
 
-def _dots(axes: Axes, estimates: dict[int, Estimate], colour: str, size: float) -> Any:
+def _dots(axes: Axes, estimates: dict[int, Estimate], colour: str, size: float) -> Line2D:
     means, lows, highs = np.reshape(list(estimates.values()), (-1, 3)).T
     axes.hlines(list(estimates), lows, highs, colour, linewidth=1.4)
     return axes.plot(means, list(estimates), "o", color=colour, markersize=size)[0]

@@ -15,8 +15,10 @@ from neuroevo.reporting.statistics.intervals import Estimate, mean_interval, sha
 from neuroevo.reporting.wording import printable
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
@@ -63,7 +65,7 @@ def literal(text: str) -> str:
     return printable(text).replace("$", r"\$")
 
 
-def band(axes: Axes, across: np.ndarray, estimate: Estimate, colour: str, **style: Any) -> Any:
+def band(axes: Axes, across: np.ndarray, estimate: Estimate, colour: str, **style: Any) -> Line2D:
     """A curve with its interval; returns the line. A curve of one point is drawn as a dot."""
     axes.fill_between(across, estimate.low, estimate.high, color=colour, alpha=0.2, linewidth=0)
     style = {"linewidth": 1.4, "marker": "o" if len(across) == 1 else None} | style
@@ -107,7 +109,7 @@ def _short(value: float, position: int | None = None) -> str:
 
 def legend(
     figure: Figure,
-    lines: Sequence[Any],
+    lines: Sequence[Artist],
     labels: Sequence[str],
     *,
     place: Literal["upper right", "upper center"] = "upper right",

@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from neuroevo.core.kernels import kernel
 from neuroevo.core.streams import Purpose, open_stream, run_keys
+from neuroevo.core.world import State
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.record import CONDITIONS, Stage
 from neuroevo.tasks.policies import greedy_action
@@ -15,7 +16,7 @@ from neuroevo.worlds.table import Table, draw_start, draw_step
 
 
 class Episode(NamedTuple):
-    states: Sequence[Any] | np.ndarray  # from the first to the last
+    states: Sequence[State] | np.ndarray  # from the first to the last
     total_reward: float
     terminated: bool
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from torch.utils._pytree import tree_leaves
 from neuroevo.core.errors import SettingError
 from neuroevo.core.files import replacing
 from neuroevo.core.settings import one_of, whole
+from neuroevo.core.world import State, World
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.measures import best_run
 from neuroevo.experiments.record import CONDITIONS, CONTINUAL, SCRATCH, Record, Stage
@@ -84,18 +84,18 @@ def _chosen_stage(record: Record, task: int | None, condition: str | None) -> St
     return fitting[-1]
 
 
-def _numbers(state: Any) -> np.ndarray:
+def _numbers(state: State) -> np.ndarray:
     return np.concatenate([np.ravel(leaf) for leaf in tree_leaves(state)], dtype=np.float64)
 
 
-def _is_whole(state: Any) -> bool:
+def _is_whole(state: State) -> bool:
     return all(np.asarray(leaf).dtype.kind != "f" for leaf in tree_leaves(state))
 
 
-def _path(world: Any, episode: Episode) -> str:
+def _path(world: World, episode: Episode) -> str:
     """A long path keeps its two ends."""
 
-    def named(state: Any) -> str:
+    def named(state: State) -> str:
         if not isinstance(world, TabularWorld):
             numbers = _numbers(state)
             texts = map("{:.0f}".format if _is_whole(state) else number, numbers[:CHARTED])
@@ -110,10 +110,10 @@ def _path(world: Any, episode: Episode) -> str:
     return " > ".join([*map(named, states[:kept]), f"({len(states) - 2 * kept:,} more)", *map(named, states[-kept:])])
 
 
-def _painter(world: Any, episode: Episode) -> Callable[[int], Image.Image]:
+def _painter(world: World, episode: Episode) -> Callable[[int], Image.Image]:
     """What draws the episode at a step."""
 
-    def render(step: int) -> Any:
+    def render(step: int) -> np.ndarray | None:
         state = episode.states[step]
         return world.render(torch.tensor(state) if isinstance(state, np.generic) else state)
 
@@ -127,8 +127,8 @@ def _painter(world: Any, episode: Episode) -> Callable[[int], Image.Image]:
     return lambda step: _chart(values, shown / max(episode.steps, 1), int(np.searchsorted(shown, step, "right")))
 
 
-def _rendered(world: Any, pixels: Any) -> Image.Image:
-    pixels = np.asarray(pixels)
+def _rendered(world: World, given: object) -> Image.Image:
+    pixels = np.asarray(given)
     if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
         raise SettingError(
             f"{type(world).__name__}.render must give uint8 (height, width, 3); got {pixels.dtype} {pixels.shape}"

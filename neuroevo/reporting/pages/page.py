@@ -4,7 +4,7 @@ import base64
 from collections.abc import Collection, Iterable, Sequence
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from neuroevo.core.files import replacing
 from neuroevo.reporting.figures.drawing import encoded
@@ -53,7 +53,9 @@ class Page:
         """A paragraph in small print."""
         self._parts.append(_element("p", text, "note"))
 
-    def table(self, header: Sequence[Any], rows: Iterable[Sequence[Any]], *, strong: Collection[int] = ()) -> None:
+    def table(
+        self, header: Sequence[object], rows: Iterable[Sequence[object]], *, strong: Collection[int] = ()
+    ) -> None:
         """`strong` holds the indices of the rows to stress."""
         self._parts.append(html_table(header, rows, strong))
 
@@ -81,11 +83,11 @@ def html_table(header: Sequence[object], rows: Iterable[Sequence[object]], stron
     return "\n".join(['<div class="scroll"><table>', *lines, "</table></div>"])
 
 
-def _element(tag: str, text: Any, style: str = "") -> str:
+def _element(tag: str, text: object, style: str = "") -> str:
     opening = f'{tag} class="{style}"' if style else tag
     return f"<{opening}>{escape(str(text))}</{tag}>"
 
 
-def _row(tag: str, cells: Sequence[Any], strong: bool) -> str:
+def _row(tag: str, cells: Sequence[object], strong: bool) -> str:
     elements = [_element(tag, cell, "long" if len(str(cell)) > LONGEST_UNBROKEN else "") for cell in cells]
     return ('<tr class="strong">' if strong else "<tr>") + "".join(elements) + "</tr>"

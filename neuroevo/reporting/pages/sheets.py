@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -46,10 +45,10 @@ def write_summary(path: Path, comparison: Comparison) -> None:
     _write(path, header, ([_as_text(row.get(name)) for name in header] for row in rows))
 
 
-def _summary_rows(comparison: Comparison, entry: Entry, comparisons: int) -> Iterator[dict[str, Any]]:
+def _summary_rows(comparison: Comparison, entry: Entry, comparisons: int) -> Iterator[dict[str, object]]:
     scores = comparison.task_scores[entry]
     for (task, condition), stage in entry.stages.items():
-        row: dict[str, Any] = {
+        row: dict[str, object] = {
             "task": task + 1,
             "condition": condition,
             "status": "finished" if entry.finished else "unfinished",
@@ -77,7 +76,7 @@ def write_runs(path: Path, comparison: Comparison) -> None:
     }
     names = list(dict.fromkeys(itertools.chain(*columns.values())))
 
-    def rows() -> Iterator[list[Any]]:
+    def rows() -> Iterator[list[object]]:
         for (job, entry, task, condition), found in columns.items():
             values = zip(
                 *(_listed(found[name]) if name in found else [None] * entry.runs for name in names), strict=True
@@ -105,7 +104,7 @@ def _run_columns(found: Samples) -> dict[str, np.ndarray]:
     return columns
 
 
-def _listed(values: np.ndarray) -> list[Any]:
+def _listed(values: np.ndarray) -> list[float | None]:
     if np.isfinite(values).all() and (np.abs(values) < 2**53).all() and not (values % 1).any():
         return values.astype(np.int64).tolist()
     return [value if math.isfinite(value) else None for value in values.tolist()]
@@ -120,12 +119,12 @@ def _seeds(entry: Entry) -> int | str:
     return seeds[0] if len(seeds) == 1 else " | ".join(map(str, seeds))
 
 
-def _as_text(cell: Any) -> Any:
+def _as_text(cell: object) -> object:
     """A spreadsheet takes text that starts like a formula for one, unless an apostrophe comes first."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_SIGNS) else cell
 
 
-def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with replacing(path) as file, io.TextIOWrapper(file, "utf-8", "replace", newline="") as text:
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(map(_as_text, header))

@@ -165,8 +165,8 @@ def _played(record: Record, stage: Stage, flag: str | None) -> Played:
 
 def _pooled_by_seed(entries: list[Entry]) -> list[Entry]:
     """A seed that comes again opens another pool: its runs are the same ones, and would narrow the intervals."""
-    pools: dict[Any, list[Entry]] = defaultdict(list)
-    repeats: Counter[Any] = Counter()
+    pools: dict[tuple[str, int] | Entry, list[Entry]] = defaultdict(list)
+    repeats: Counter[tuple[str, int]] = Counter()
     for entry in entries:
         settings = json.dumps([entry.settings | {"seed": None}, [vars(task) for task in entry.tasks]], sort_keys=True)
         if entry.finished:

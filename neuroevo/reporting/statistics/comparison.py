@@ -6,7 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -98,14 +98,14 @@ class Comparison:
         return any(scale.by_steps for scale in self.scales[entry].values())
 
 
-def _grouped[Item](items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
+def _grouped[Item](items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[json.dumps(key(item), sort_keys=True)].append(item)
     return list(groups.values())
 
 
-def _kinship(entry: Entry) -> Any:
+def _kinship(entry: Entry) -> tuple[object, ...]:
     """What jobs must share for their fitness to mean the same."""
     tasks = [{key: task[key] for key in task if key not in LENGTH_KEYS} for task in entry.settings["case"]["tasks"]]
     facts = [(task.optimal_steps, task.optimal_return, task.digest) for task in entry.tasks]
@@ -113,7 +113,7 @@ def _kinship(entry: Entry) -> Any:
     return names, entry.settings["fitness"], tasks, facts, entry.seeded
 
 
-def _problem(entry: Entry) -> Any:
+def _problem(entry: Entry) -> tuple[object, ...]:
     return entry.settings["world"], _kinship(entry)
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from neuroevo.reporting.statistics.collection import Entry
 from neuroevo.reporting.wording import printable
@@ -49,7 +48,7 @@ def short_key(key: str, keys: Sequence[str]) -> str:
     return printable(ending if sum(other.rpartition(".")[2] == ending for other in keys) == 1 else key)
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     return "" if value is None else printable(str(value).lower() if isinstance(value, bool) else str(value))
 
 

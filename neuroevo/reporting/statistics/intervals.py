@@ -70,11 +70,11 @@ def _level(comparisons: int) -> float:
     return 1 - ERROR_RATE / (2 * max(comparisons, 1))
 
 
-def _around(mean: Any, margin: Any) -> Estimate:
+def _around(mean: float | np.ndarray, margin: float | np.ndarray) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def _moments(values: np.ndarray) -> tuple[Any, Any, Any]:
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The count, mean and sample variance of the finite values."""
     deviations = np.array(values, np.float64)
     unknown = ~np.isfinite(deviations)

@@ -1,8 +1,7 @@
 """What is compared: for each measure of a stage, one value a run, with the runs that never got there kept."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,7 +41,7 @@ def samples(record: Record, stage: Stage) -> Samples:
     """The measures that apply: those of results.json, and the others in `LABELS`, and `forgetting`."""
     curves, values = stage.played, applicable_measures(record, stage)
     found = {name: Sample(each) for name, each in values.items()}
-    limits = {
+    limits: dict[str, int | np.ndarray] = {
         "first_optimal": stage.done,
         "learning_time": stage.done,
         "evaluations_to_solve": curves["evaluations"].sum(axis=1, dtype=np.int64),
@@ -85,13 +84,13 @@ def later_tasks(record: Record) -> list[int]:
     return [stage.task for stage in finished if stage.condition == record.conditions(stage.task)[-1]]
 
 
-def shared_names(parts: Sequence[Mapping[str, Any]]) -> list[str]:
+def shared_names(parts: Sequence[Mapping[str, object]]) -> list[str]:
     return [name for name in parts[0] if all(name in part for part in parts)]
 
 
 def averaged(tasks: Sequence[Samples]) -> Samples:
     """Each run's mean over several tasks. `reached` becomes the share of them on which it did."""
-    return tasks[0] if len(tasks) == 1 else _combined(tasks, functools.partial(np.mean, axis=0))
+    return tasks[0] if len(tasks) == 1 else _combined(tasks, lambda values: np.mean(values, axis=0))
 
 
 def pooled(jobs: Sequence[Samples]) -> Samples:
@@ -99,7 +98,7 @@ def pooled(jobs: Sequence[Samples]) -> Samples:
     return _combined(jobs, np.concatenate)
 
 
-def _combined(parts: Sequence[Samples], join: Callable[..., Any]) -> Samples:
+def _combined(parts: Sequence[Samples], join: Callable[..., np.ndarray]) -> Samples:
     combined = {}
     for name in shared_names(parts):
         values, flags = zip(*(part[name] for part in parts), strict=True)

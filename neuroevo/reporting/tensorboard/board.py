@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import yaml
@@ -111,7 +110,7 @@ class Board:
         if optima and stage.condition == record.conditions(stage.task)[0]:
             self._file(OPTIMUM).write(events.scalars(step, optima) for step in steps)
 
-    def _pictures(self, stage: Stage) -> Iterator[Any]:
+    def _pictures(self, stage: Stage) -> Iterator[events.Event]:
         world = self.job.worlds[stage.task]
         if not has_layout(world):
             return

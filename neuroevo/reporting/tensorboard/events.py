@@ -5,8 +5,8 @@ import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
+from PIL.Image import Image
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
@@ -28,7 +28,7 @@ class EventFile:
         self.path = folder / OUR_FILES.replace("*", f"{int(time.time())}.{uuid.uuid4().hex[:8]}")
         self.write([Event(file_version="brain.Event:2")])
 
-    def write(self, events: Iterable[Any]) -> None:
+    def write(self, events: Iterable[Event]) -> None:
         with self.path.open("ab") as file:
             writer, now = RecordWriter(file), time.time()
             for event in events:
@@ -36,7 +36,7 @@ class EventFile:
                 writer.write(event.SerializeToString())
 
 
-def scalars(step: int, values: Iterable[tuple[str, float]]) -> Any:
+def scalars(step: int, values: Iterable[tuple[str, float]]) -> Event:
     """One event for all tags, which is several times faster than one for each. NaN is left out."""
     event = Event(step=step)
     add = event.summary.value.add
@@ -46,20 +46,20 @@ def scalars(step: int, values: Iterable[tuple[str, float]]) -> Any:
     return event
 
 
-def picture(step: int, tag: str, image: Any) -> Any:
+def picture(step: int, tag: str, image: Image) -> Event:
     png = io.BytesIO()
     image.save(png, "png", compress_level=3)
     content = Summary.Image(height=image.height, width=image.width, colorspace=3, encoded_image_string=png.getvalue())
     return _event(step, tag=tag, image=content)
 
 
-def code_block(tag: str, text: str) -> Any:
+def code_block(tag: str, text: str) -> Event:
     """TensorBoard reads text as Markdown, where an indented block stays as it is."""
     indented = "".join(f"    {line}\n" for line in text.splitlines())
     return _event(0, tag=tag, tensor=_string(indented.encode()), metadata={"plugin_data": {"plugin_name": "text"}})
 
 
-def margin_charts(title: str, charts: Mapping[str, Sequence[str]]) -> Any:
+def margin_charts(title: str, charts: Mapping[str, Sequence[str]]) -> Event:
     """The Custom Scalars tab. Each chart has the tags of its curve and of the band's lower and upper edge."""
     layout = layout_pb2.Layout()
     category = layout.category.add(title=title)
@@ -69,7 +69,7 @@ def margin_charts(title: str, charts: Mapping[str, Sequence[str]]) -> Any:
     return _event(0, tag=custom_scalars.CONFIG_SUMMARY_TAG, tensor=content, metadata=metadata)
 
 
-def hyperparameters(settings: Mapping[str, Any]) -> Any:
+def hyperparameters(settings: Mapping[str, object]) -> Event:
     """A row of the HParams tab."""
     data = HParamsPluginData()
     for name, value in settings.items():
@@ -82,9 +82,9 @@ def hyperparameters(settings: Mapping[str, Any]) -> Any:
     return _event(0, tag=hparams.SESSION_START_INFO_TAG, tensor=content, metadata=metadata)
 
 
-def _string(content: bytes) -> Any:
+def _string(content: bytes) -> TensorProto:
     return TensorProto(dtype=DT_STRING, string_val=[content])
 
 
-def _event(step: int, **value: Any) -> Any:
+def _event(step: int, **value: object) -> Event:
     return Event(step=step, summary=Summary(value=[Summary.Value(**value)]))

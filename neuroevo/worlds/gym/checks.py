@@ -46,7 +46,7 @@ def _check_layer(layer: Env, action: object, *, is_wrapped: bool) -> None:
     checked_step(name, layer.step(action))
 
 
-def checked_step(name: str, result: Any) -> tuple[Any, float, bool, bool]:
+def checked_step(name: str, result: Any) -> tuple[object, float, bool, bool]:
     """The observation, reward, terminated and truncated in what the `step` of `name` has returned."""
     count = len(result) if isinstance(result, tuple | list) else 1
     if count != 5:

@@ -50,11 +50,11 @@ def picture_of(viewer: Env) -> np.ndarray | None:
     return np.array(picture) if isinstance(picture, np.ndarray) else None
 
 
-def registered(id: str, options: Mapping[str, Any]) -> Recipe:
+def registered(id: str, options: Mapping[str, object]) -> Recipe:
     return Recipe(id, functools.partial(_make_registered, id, options), by_name=True)
 
 
-def _make_registered(id: str, options: Mapping[str, Any], **extra: Any) -> Env:
+def _make_registered(id: str, options: Mapping[str, Any], **extra: object) -> Env:
     try:
         return gymnasium.make(id, **{"disable_env_checker": True, **options, **extra})
     except (gymnasium.error.DependencyNotInstalled, ImportError) as error:

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from gymnasium import Env, spaces
@@ -35,7 +34,7 @@ class Interface:
         if raw and isinstance(self.actions, Continuous):
             self.actions = dataclasses.replace(self.actions, no_bound=np.inf)
 
-    def inputs(self, observations: Sequence[Any] | np.ndarray) -> np.ndarray:
+    def inputs(self, observations: Sequence[object] | np.ndarray) -> np.ndarray:
         """float32 (observations, observation_size)."""
         if not isinstance(self.observation_space, spaces.Box):
             observations = [spaces.flatten(self.observation_space, each) for each in observations]
@@ -70,7 +69,7 @@ class Interface:
         return generator.standard_normal((count, self.actions.size), np.float32)
 
 
-def one_by_one(actions: np.ndarray) -> Iterable[Any]:
+def one_by_one(actions: np.ndarray) -> Iterable[int | float | np.ndarray]:
     """A batch from `in_space` as `step` takes each, with Python's numbers for scalars."""
     return actions.tolist() if actions.ndim == 1 else actions
 
