@@ -28,8 +28,9 @@ def _states(name: str, value: object) -> list[int]:
 
 @dataclass(kw_only=True, eq=False)
 class ArrayWorld(TabularWorld):
-    """`P[action][state, next]` is a chance. `R` is (states,), (states, actions), or a matrix for each action as `P` is.
+    """A Markov decision process, given as the chances `P` (actions, states, next states) and the rewards `R`.
 
+    `R` is (states,), (states, actions), or a matrix for each action as `P` is.
     The matrices may be sparse. In place of both, `path` names an .npz file that holds them. An episode ends on entering
     a `terminal` state, or one that can never be left and pays nothing.
     """

@@ -18,7 +18,10 @@ EXAM_EPISODES = 100
 
 @dataclass(kw_only=True, eq=False)
 class CartPole(World):
-    """The state is x, x', angle, angle'. Action 0 pushes left and 1 right. Every step earns 1, the last too."""
+    """Keep a pole upright by pushing its cart. Every step earns 1, the last too.
+
+    The state and the observation are float32 (4,): x, x', angle, angle'. Action 0 pushes left and 1 right.
+    """
 
     cart_mass: float = setting(1.0, positive)
     pole_mass: float = setting(0.1, positive)

@@ -28,7 +28,9 @@ def _starts(name: str, value: object) -> int | list[int]:
 
 @dataclass(kw_only=True, eq=False)
 class Corridor(TabularWorld):
-    """Actions are left, right and forward. Entering the goal earns 1 and a bump costs 1 (eq. 1.1).
+    """Steer a robot to a goal among 16 states, each a cell and a heading, which it observes as in `TabularWorld`.
+
+    Actions are left, right and forward. Entering the goal earns 1 and a bump costs 1 (eq. 1.1).
 
     Without `start` or `goal`, the world's own tasks are those of case C. If the goal is one of several starts, as in
     eq. 2.30, an episode from there has to leave it and come back.

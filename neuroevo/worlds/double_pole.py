@@ -28,13 +28,19 @@ INPUT_UNITS = ((4.8, 0.2, 0.2), (4.0, 1.0, 2.0))
 
 
 class Poles(NamedTuple):
+    """The state of `DoublePole`."""
+
     motion: Tensor  # (2, 3): x, the long pole's angle and the short one's; then their velocities
     wobbles: Tensor  # |x| + |x'| + |angle| + |angle'| of the latest steps, if the fitness needs them
 
 
 @dataclass(kw_only=True, eq=False)
 class DoublePole(World):
-    """The action is the force. Each step that ends with the cart on the track and both poles up earns 1."""
+    """Keep two poles upright on one cart. Each step that ends with the cart on the track and both poles up earns 1.
+
+    The state is `Poles`, and the action (1,) is the force. The observation is the motion over `INPUT_UNITS`: float32
+    (6,), or without `velocities` only the three positions.
+    """
 
     velocities: bool = setting(True, flag)
     cart_mass: float = setting(1.0, positive)

@@ -41,7 +41,11 @@ def _cells(name: str, value: Any) -> Cells:
 
 @dataclass(kw_only=True, eq=False)
 class MapWorld(TabularWorld):
-    """`start` and `goal` replace the file's. An episode begins at any of the starts, and ends at any goal or hole."""
+    """The maze in the file at `path`. The state is row * columns + column, which is observed as in `TabularWorld`.
+
+    Actions are up, down, left and right. `start` and `goal`, each [row, column] or a list of those, replace the file's.
+    An episode begins at any of the starts, and ends at any goal or hole.
+    """
 
     path: str | None = setting(None, file_name)
     start: Cells | None = setting(None, _cells)

@@ -64,7 +64,10 @@ def _distances(successors: np.ndarray, goal: int) -> np.ndarray:
 
 @dataclass(kw_only=True, eq=False)
 class SuttonMaze(TabularWorld):
-    """Actions are up, down, left and right. Entering the goal earns 1 and ends the episode."""
+    """Sutton's maze of 6 x 9 cells. The state is row * 9 + column, which is observed as in `TabularWorld`.
+
+    Actions are up, down, left and right. Entering the goal earns 1 and ends the episode.
+    """
 
     start: Pair = setting((2, 0), _cell)
     goal: Pair = setting((0, 8), _cell)
@@ -124,8 +127,9 @@ class SuttonMaze(TabularWorld):
 
 @dataclass(kw_only=True, eq=False)
 class PitMaze(SuttonMaze):
-    """In a pit, any action leaves the agent where it is with that pit's chance to `stay`.
+    """Sutton's maze with pits (Beigi et al.).
 
+    In a pit, any action leaves the agent where it is with that pit's chance to `stay`.
     Without `stay`, the world's own case is 100 tasks with sampled chances.
     """
 
@@ -156,7 +160,10 @@ class PitMaze(SuttonMaze):
 
 @dataclass(kw_only=True, eq=False)
 class BlockingMaze(SuttonMaze):
-    """One wall across row 3. Without `wall`, the world's own tasks move its gap from the near end to the far one."""
+    """Sutton & Barto's blocking maze: the same grid with one wall across row 3, over the [first, last] columns `wall`.
+
+    Without `wall`, the world's own tasks move its gap from the near end to the far one.
+    """
 
     start: Pair = setting((5, 3), _cell)
     wall: Pair | None = setting(None, _columns)
@@ -175,6 +182,6 @@ class BlockingMaze(SuttonMaze):
 
 @dataclass(kw_only=True, eq=False)
 class ShortcutMaze(BlockingMaze):
-    """Without `wall`, the world's own tasks open a near gap and leave the far one open."""
+    """Sutton & Barto's shortcut maze. Without `wall`, its own tasks open a near gap and leave the far one open."""
 
     own_walls = ((1, 8), (1, 7))

@@ -15,6 +15,8 @@ SAME = 1e-9
 
 
 class Optimum(NamedTuple):
+    """The best that can be done within the step limit, as a mean over the starts."""
+
     total_reward: float  # the best expected undiscounted return
     steps: float  # the fewest expected steps that earn it
     last_state: int | None = None  # where the best path terminates, if there is just one such path to speak of
@@ -38,6 +40,7 @@ def reward_unit(table: Table) -> float:
 
 
 def exact_optimum(table: Table, step_limit: int) -> Optimum:
+    """By graph search where that is sure to be right, and else by backward induction."""
     searchable = table.deterministic and len(table.starts) <= step_limit  # a start costs what a step does below
     found = _by_graph_search(table, step_limit) if searchable else None
     returns, steps = _by_backward_induction(table, step_limit) if found is None else found[:2]

@@ -89,6 +89,7 @@ class TabularWorld(World):
 
     @functools.cached_property
     def optimum(self) -> Optimum:
+        """The best expected return within the step limit, and the fewest expected steps that earn it."""
         return exact_optimum(self.table, self.step_limit)
 
     @functools.cached_property

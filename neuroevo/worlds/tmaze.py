@@ -17,7 +17,10 @@ PICTURE_WIDTH, LARGEST_CELL = 640, 48  # pixels
 
 @dataclass(kw_only=True, eq=False)
 class TMaze(World):
-    """The state is the column, the row (1 north, -1 south) and the goal's row, as integers.
+    """Remember a cue along a corridor, and turn that way at its end.
+
+    The state is int64 (3,): the column, the row (1 north, -1 south) and the goal's row. The observation is float32
+    (3,). Actions are north, east, south and west.
 
     Entering either arm ends the episode, and the right one earns 1. So the mean return is the share of successes.
     """

@@ -10,7 +10,10 @@ ERROR_RATE = 0.05
 
 
 class Estimate(NamedTuple):
-    """Floats, or arrays along a curve. The ends are NaN where one run gives no interval."""
+    """A mean across runs, and the ends of its 95% interval: floats, or arrays (iterations,) along a curve.
+
+    The ends are NaN where one run gives no interval.
+    """
 
     mean: Any
     low: Any
@@ -18,10 +21,12 @@ class Estimate(NamedTuple):
 
     @property
     def margin(self) -> Any:
+        """Half the width of the interval."""
         return (self.high - self.low) / 2
 
     @property
     def excludes_zero(self) -> bool:
+        """Whether the whole interval lies on one side of 0."""
         return bool(self.low > 0 or self.high < 0)
 
 

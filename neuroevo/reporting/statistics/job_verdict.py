@@ -23,25 +23,25 @@ class Answer(NamedTuple):
     """Continual against scratch on one measure. Each estimate is a mean over the runs, with its 95% interval."""
 
     finding: str  # "faster", "slower", "higher", "lower", "unclear", "too few runs" or "neither learns"
-    measure: str
-    scratch: Estimate
-    continual: Estimate
+    measure: str  # what was compared, such as "learning_time"
+    scratch: Estimate  # of the measure, with each run averaged over the compared tasks
+    continual: Estimate  # the same
     difference: Estimate  # continual minus scratch
-    effect_size: Estimate
+    effect_size: Estimate  # Hedges' g: the difference in standard deviations; NaN if no run differs from the others
     tasks_better: int  # on which continual is clearly better, corrected for the number of tasks
-    tasks_worse: int
+    tasks_worse: int  # on which it is clearly worse
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Printed, it is the closing lines of the job's table."""
+    """How continual compares with scratch in one job. Printed, it is the closing lines of the job's table."""
 
-    sooner: Answer
-    higher: Answer
+    sooner: Answer  # does continual learn sooner?
+    higher: Answer  # does it end higher?
     learners: tuple[str, ...]  # the conditions that learn
     tasks: int  # that were compared
     untimed: int  # of them, those without a learning time because scratch does not rise
-    unit: str
+    unit: str  # of an iteration: "generations", "episodes" or "plans"
 
     def __str__(self) -> str:
         return "\n".join([self._sooner_line(), self._higher_line()])
