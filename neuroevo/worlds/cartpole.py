@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -19,7 +18,10 @@ EXAM_EPISODES = 100
 
 @dataclass(kw_only=True, eq=False)
 class CartPole(World):
-    """The state is x, x', angle, angle'. Action 0 pushes left and 1 right. Every step earns 1, the last too."""
+    """Keep a pole upright by pushing its cart. Every step earns 1, the last too.
+
+    The state and the observation are float32 (4,): x, x', angle, angle'. Action 0 pushes left and 1 right.
+    """
 
     cart_mass: float = setting(1.0, positive)
     pole_mass: float = setting(0.1, positive)
@@ -63,7 +65,7 @@ class CartPole(World):
     def exams(self) -> list[Exam]:
         return [Exam(self, EXAM_EPISODES, self.pass_mark)]
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, float]:
         half_length, pole_mass = generator.uniform((0.25, 0.05), (1.5, 0.5)).round(2).tolist()
         return {"half_length": half_length, "pole_mass": pole_mass}
 

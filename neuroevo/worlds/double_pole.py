@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -28,13 +28,19 @@ INPUT_UNITS = ((4.8, 0.2, 0.2), (4.0, 1.0, 2.0))
 
 
 class Poles(NamedTuple):
+    """The state of `DoublePole`."""
+
     motion: Tensor  # (2, 3): x, the long pole's angle and the short one's; then their velocities
     wobbles: Tensor  # |x| + |x'| + |angle| + |angle'| of the latest steps, if the fitness needs them
 
 
 @dataclass(kw_only=True, eq=False)
 class DoublePole(World):
-    """The action is the force. Each step that ends with the cart on the track and both poles up earns 1."""
+    """Keep two poles upright on one cart. Each step that ends with the cart on the track and both poles up earns 1.
+
+    The state is `Poles`, and the action (1,) is the force. The observation is the motion over `INPUT_UNITS`: float32
+    (6,), or without `velocities` only the three positions.
+    """
 
     velocities: bool = setting(True, flag)
     cart_mass: float = setting(1.0, positive)
@@ -67,7 +73,7 @@ class DoublePole(World):
         self._window = 0 if self.velocities else DAMPING_WINDOW
 
     @property
-    def defaults(self) -> Mapping[str, Any]:  # type: ignore[override]
+    def defaults(self) -> Mapping[str, object]:  # type: ignore[override]
         return preset("double_pole") | ({} if self.velocities else preset("double_pole_without_velocities"))
 
     def reset(self, noise: Tensor) -> Poles:
@@ -121,7 +127,7 @@ class DoublePole(World):
             exams.append(Exam(_Survival(self, SUCCESS_STEPS, self._start, torch.zeros(2, 3)), 1, 1.0))
         return exams
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, float]:
         """The closer the lengths, the harder the task. A pole keeps its published mass for each metre."""
         half_length = round(generator.uniform(0.05, 0.15), 3)
         return {"short_half_length": half_length, "short_mass": round(half_length / 5, 4)}

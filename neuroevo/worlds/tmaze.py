@@ -1,7 +1,6 @@
 """A T-maze after Bakker (2002): a cue at the start says which way to turn at the far end."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +17,10 @@ PICTURE_WIDTH, LARGEST_CELL = 640, 48  # pixels
 
 @dataclass(kw_only=True, eq=False)
 class TMaze(World):
-    """The state is the column, the row (1 north, -1 south) and the goal's row, as integers.
+    """Remember a cue along a corridor, and turn that way at its end.
+
+    The state is int64 (3,): the column, the row (1 north, -1 south) and the goal's row. The observation is float32
+    (3,). Actions are north, east, south and west.
 
     Entering either arm ends the episode, and the right one earns 1. So the mean return is the share of successes.
     """
@@ -30,6 +32,7 @@ class TMaze(World):
     actions = Discrete(4)
     reset_noise = 1
     fitness_from_zero = True
+    default_trials = 2  # one for each cue
     defaults = preset("tmaze")
 
     def __post_init__(self) -> None:
@@ -60,15 +63,11 @@ class TMaze(World):
         """The noise that picks the cue is spread evenly, so an even number of episodes has each equally often."""
         return episodes % 2 == 1
 
-    @property
-    def default_trials(self) -> int:
-        return 2
-
     def exams(self) -> list[Exam]:
         """With `method.trials=1` a lucky guess would otherwise count as a solution."""
         return [Exam(self, 2, 1.0)]
 
-    def random_task(self, generator: np.random.Generator) -> dict[str, Any]:
+    def random_task(self, generator: np.random.Generator) -> dict[str, int]:
         return {"length": int(generator.integers(2, 31))}
 
     def render(self, state: Tensor) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from neuroevo.reporting.statistics.scale import places_on
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 MAX_ROWS = 60
 PANEL = (2.6, 2.1)
@@ -55,8 +56,16 @@ def ranking_chart(comparison: Comparison) -> Figure:
         axes.spines["left"].set_visible(False)
         axes.hlines(list(rows), 0, 1, "#e8eaef", linewidth=0.7, zorder=0, transform=axes.get_yaxis_transform())
     for place, name in enumerate(names):
-        style: dict[str, Any] = {"ha": "right", "va": "center", "fontsize": 9, "weight": 400 if place in rows else 700}
-        panels[0].text(-0.02, place, drawing.literal(name), transform=panels[0].get_yaxis_transform(), **style)
+        panels[0].text(
+            -0.02,
+            place,
+            drawing.literal(name),
+            transform=panels[0].get_yaxis_transform(),
+            ha="right",
+            va="center",
+            fontsize=9,
+            weight=400 if place in rows else 700,
+        )
     return figure
 
 
@@ -64,7 +73,7 @@ def _conditions(row: Standing) -> tuple[str, ...]:
     return row.entry.conditions(row.entry.judged_tasks[0])
 
 
-def _dots(axes: Axes, estimates: dict[int, Estimate], colour: str, size: float) -> Any:
+def _dots(axes: Axes, estimates: dict[int, Estimate], colour: str, size: float) -> Line2D:
     means, lows, highs = np.reshape(list(estimates.values()), (-1, 3)).T
     axes.hlines(list(estimates), lows, highs, colour, linewidth=1.4)
     return axes.plot(means, list(estimates), "o", color=colour, markersize=size)[0]
@@ -147,7 +156,7 @@ def _panels_under_a_legend(
     columns = max(1, min(len(names), int(count * (size[0] + 0.8) / (0.7 + LETTER * max(map(len, names))))))
     figure, (panels,) = drawing.panels(1, count, size=size, top=0.5 + LINE * math.ceil(len(names) / columns))
     lines = [Line2D([], [], color=colour) for colour in colours.values()]
-    drawing.legend(figure, lines, names, loc="upper center", ncols=columns)
+    drawing.legend(figure, lines, names, place="upper center", columns=columns)
     return figure, panels
 
 

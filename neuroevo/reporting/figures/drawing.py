@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from neuroevo.reporting.statistics.intervals import Estimate, mean_interval, sha
 from neuroevo.reporting.wording import printable
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c8c8c")
@@ -63,7 +65,7 @@ def literal(text: str) -> str:
     return printable(text).replace("$", r"\$")
 
 
-def band(axes: Axes, across: np.ndarray, estimate: Estimate, colour: str, **style: Any) -> Any:
+def band(axes: Axes, across: np.ndarray, estimate: Estimate, colour: str, **style: Any) -> Line2D:
     """A curve with its interval; returns the line. A curve of one point is drawn as a dot."""
     axes.fill_between(across, estimate.low, estimate.high, color=colour, alpha=0.2, linewidth=0)
     style = {"linewidth": 1.4, "marker": "o" if len(across) == 1 else None} | style
@@ -105,9 +107,16 @@ def _short(value: float, position: int | None = None) -> str:
     return f"{round(value, 12) / 1000**thousands:z.4g}{' kMGT'[thousands].strip()}"
 
 
-def legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str], **style: Any) -> None:
-    usual: dict[str, Any] = {"loc": "upper right", "ncols": len(lines), "frameon": False, "fontsize": 9}
-    figure.legend(lines, [literal(label) for label in labels], **usual | style)
+def legend(
+    figure: Figure,
+    lines: Sequence[Artist],
+    labels: Sequence[str],
+    *,
+    place: Literal["upper right", "upper center"] = "upper right",
+    columns: int | None = None,
+) -> None:
+    """In one row, unless `columns` says."""
+    figure.legend(lines, list(map(literal, labels)), loc=place, ncols=columns or len(lines), frameon=False, fontsize=9)
 
 
 def encoded(figure: Figure, kind: str) -> bytes:

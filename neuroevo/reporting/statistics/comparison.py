@@ -6,7 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from neuroevo.experiments.record import LENGTH_KEYS, SCRATCH
 from neuroevo.reporting.statistics.collection import Entry
 from neuroevo.reporting.statistics.differences import is_of_the_problem, label, telling_keys
 from neuroevo.reporting.statistics.intervals import Effect, Estimate, effect, mean_interval
+from neuroevo.reporting.statistics.samples import shared_names
 from neuroevo.reporting.statistics.scale import Scale, needs_steps
 from neuroevo.reporting.wording import job_title, printable
 
@@ -97,14 +98,14 @@ class Comparison:
         return any(scale.by_steps for scale in self.scales[entry].values())
 
 
-def _grouped[Item](items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
+def _grouped[Item](items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[json.dumps(key(item), sort_keys=True)].append(item)
     return list(groups.values())
 
 
-def _kinship(entry: Entry) -> Any:
+def _kinship(entry: Entry) -> tuple[object, ...]:
     """What jobs must share for their fitness to mean the same."""
     tasks = [{key: task[key] for key in task if key not in LENGTH_KEYS} for task in entry.settings["case"]["tasks"]]
     facts = [(task.optimal_steps, task.optimal_return, task.digest) for task in entry.tasks]
@@ -112,7 +113,7 @@ def _kinship(entry: Entry) -> Any:
     return names, entry.settings["fitness"], tasks, facts, entry.seeded
 
 
-def _problem(entry: Entry) -> Any:
+def _problem(entry: Entry) -> tuple[object, ...]:
     return entry.settings["world"], _kinship(entry)
 
 
@@ -148,8 +149,7 @@ def _task_scores(entry: Entry, scales: dict[int, Scale]) -> dict[tuple[int, str]
 def _mean(parts: Sequence[Scores]) -> Scores:
     """Within each run: under one seed, run k of two jobs draws the same numbers, so they are not independent."""
     runs = min(len(part["area"]) for part in parts)
-    names = [name for name in parts[0] if all(name in part for part in parts)]
-    return {name: np.mean([part[name][:runs] for part in parts], axis=0) for name in names}
+    return {name: np.mean([part[name][:runs] for part in parts], axis=0) for name in shared_names(parts)}
 
 
 def _overall(problems: list[Section]) -> list[Standing]:

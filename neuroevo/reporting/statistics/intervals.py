@@ -10,7 +10,10 @@ ERROR_RATE = 0.05
 
 
 class Estimate(NamedTuple):
-    """Floats, or arrays along a curve. The ends are NaN where one run gives no interval."""
+    """A mean across runs, and the ends of its 95% interval: floats, or arrays (iterations,) along a curve.
+
+    The ends are NaN where one run gives no interval.
+    """
 
     mean: Any
     low: Any
@@ -18,10 +21,12 @@ class Estimate(NamedTuple):
 
     @property
     def margin(self) -> Any:
+        """Half the width of the interval."""
         return (self.high - self.low) / 2
 
     @property
     def excludes_zero(self) -> bool:
+        """Whether the whole interval lies on one side of 0."""
         return bool(self.low > 0 or self.high < 0)
 
 
@@ -32,11 +37,11 @@ class Effect(NamedTuple):
     size: Estimate  # Hedges' g; NaN if no run differs from the others of its condition
 
 
-def mean_interval(values: np.ndarray, comparisons: int = 1) -> Estimate:
+def mean_interval(values: np.ndarray) -> Estimate:
     """Student's interval for `values` (runs,) or (runs, iterations). Values that are not finite are left out."""
     count, mean, variance = _moments(values)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return _around(mean, stdtrit(count - 1, _level(comparisons)) * np.sqrt(variance / count))
+        return _around(mean, stdtrit(count - 1, _level(1)) * np.sqrt(variance / count))
 
 
 def share_interval(flags: np.ndarray) -> Estimate:
@@ -66,20 +71,15 @@ def effect(scratch: np.ndarray, continual: np.ndarray, comparisons: int = 1) -> 
     return Effect(_around(difference, quantile * np.sqrt(errors.sum())), Estimate(size, *ends))
 
 
-def censored(values: np.ndarray, limit: float | np.ndarray) -> np.ndarray:
-    """Counts the runs that never got there, which are NaN, at `limit`. The mean is then a lower bound."""
-    return np.where(np.isnan(values), limit, values)
-
-
 def _level(comparisons: int) -> float:
     return 1 - ERROR_RATE / (2 * max(comparisons, 1))
 
 
-def _around(mean: Any, margin: Any) -> Estimate:
+def _around(mean: float | np.ndarray, margin: float | np.ndarray) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def _moments(values: np.ndarray) -> tuple[Any, Any, Any]:
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The count, mean and sample variance of the finite values."""
     deviations = np.array(values, np.float64)
     unknown = ~np.isfinite(deviations)

@@ -1,16 +1,15 @@
 """What is compared: for each measure of a stage, one value a run, with the runs that never got there kept."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from neuroevo.experiments.levels import end_levels, fitness_curves
 from neuroevo.experiments.life import forgetting
 from neuroevo.experiments.measures import applicable_measures
-from neuroevo.experiments.record import BOTH, Record, Stage
-from neuroevo.reporting.statistics.intervals import censored, mean_interval
+from neuroevo.experiments.record import Record, Stage
+from neuroevo.reporting.statistics.intervals import mean_interval
 
 PLANS = "plans"
 AT_THE_END = "_at_end"  # after the name of a metric
@@ -42,10 +41,14 @@ def samples(record: Record, stage: Stage) -> Samples:
     """The measures that apply: those of results.json, and the others in `LABELS`, and `forgetting`."""
     curves, values = stage.played, applicable_measures(record, stage)
     found = {name: Sample(each) for name, each in values.items()}
-    limits = {"first_optimal": stage.done, "learning_time": stage.done}
-    for name, limit in (limits | {"evaluations_to_solve": curves["evaluations"].sum(axis=1, dtype=np.int64)}).items():
-        if name in found:
-            found[name] = Sample(censored(values[name], limit), ~np.isnan(values[name]))
+    limits: dict[str, int | np.ndarray] = {
+        "first_optimal": stage.done,
+        "learning_time": stage.done,
+        "evaluations_to_solve": curves["evaluations"].sum(axis=1, dtype=np.int64),
+    }
+    for name in limits.keys() & values.keys():
+        reached = ~np.isnan(values[name])  # the others count at the limit, so the mean is a lower bound
+        found[name] = Sample(np.where(reached, values[name], limits[name]), reached)
     fitness = fitness_curves(record, stage.task).of[stage.condition]
     found["average_fitness"] = Sample(fitness.mean(axis=1, dtype=np.float64))
     found["end_fitness"] = Sample(end_levels(fitness))
@@ -81,18 +84,13 @@ def later_tasks(record: Record) -> list[int]:
     return [stage.task for stage in finished if stage.condition == record.conditions(stage.task)[-1]]
 
 
-def compared_tasks(record: Record) -> list[int]:
-    """The tasks that have been finished in both conditions."""
-    return later_tasks(record) if record.settings["conditions"] == BOTH else []
-
-
-def shared_names(parts: Sequence[Mapping[str, Any]]) -> list[str]:
+def shared_names(parts: Sequence[Mapping[str, object]]) -> list[str]:
     return [name for name in parts[0] if all(name in part for part in parts)]
 
 
 def averaged(tasks: Sequence[Samples]) -> Samples:
     """Each run's mean over several tasks. `reached` becomes the share of them on which it did."""
-    return tasks[0] if len(tasks) == 1 else _combined(tasks, functools.partial(np.mean, axis=0))
+    return tasks[0] if len(tasks) == 1 else _combined(tasks, lambda values: np.mean(values, axis=0))
 
 
 def pooled(jobs: Sequence[Samples]) -> Samples:
@@ -100,7 +98,7 @@ def pooled(jobs: Sequence[Samples]) -> Samples:
     return _combined(jobs, np.concatenate)
 
 
-def _combined(parts: Sequence[Samples], join: Callable[..., Any]) -> Samples:
+def _combined(parts: Sequence[Samples], join: Callable[..., np.ndarray]) -> Samples:
     combined = {}
     for name in shared_names(parts):
         values, flags = zip(*(part[name] for part in parts), strict=True)

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from gymnasium import Env, spaces
@@ -35,7 +34,7 @@ class Interface:
         if raw and isinstance(self.actions, Continuous):
             self.actions = dataclasses.replace(self.actions, no_bound=np.inf)
 
-    def inputs(self, observations: Sequence[Any] | np.ndarray) -> np.ndarray:
+    def inputs(self, observations: Sequence[object] | np.ndarray) -> np.ndarray:
         """float32 (observations, observation_size)."""
         if not isinstance(self.observation_space, spaces.Box):
             observations = [spaces.flatten(self.observation_space, each) for each in observations]
@@ -55,11 +54,10 @@ class Interface:
             groups = itertools.pairwise(np.r_[0, np.cumsum(space.nvec)])
             chosen = np.stack([actions[:, first:last].argmax(axis=1) for first, last in groups], axis=1)
             return (chosen.reshape(-1, *space.shape) + space.start).astype(space.dtype)
-        assert space.shape is not None
-        actions = actions.reshape(-1, *space.shape)
         if isinstance(space, spaces.MultiBinary):
-            return (actions > 0).astype(space.dtype)
+            return (actions.reshape(-1, *space.shape) > 0).astype(space.dtype)
         assert isinstance(space, spaces.Box)
+        actions = actions.reshape(-1, *space.shape)
         if space.low.dtype.kind != "f":
             actions = np.rint(np.nan_to_num(actions).astype(np.float64)).clip(space.low, space.high)
         return actions.astype(space.dtype).clip(space.low, space.high)
@@ -71,7 +69,7 @@ class Interface:
         return generator.standard_normal((count, self.actions.size), np.float32)
 
 
-def one_by_one(actions: np.ndarray) -> Iterable[Any]:
+def one_by_one(actions: np.ndarray) -> Iterable[int | float | np.ndarray]:
     """A batch from `in_space` as `step` takes each, with Python's numbers for scalars."""
     return actions.tolist() if actions.ndim == 1 else actions
 
