@@ -111,10 +111,10 @@ def _play_to_the_end(
             play_on(set_aside, watch)
         _check_agreement(folder, record)
         _save_start(folder, job, progress)
-        with closing(Board(folder, job)) as board:
-            if not record.finished:
-                play_on(storage.save_checkpoint, board.update, watch)
-            _save_finished(folder, job, progress, board)
+        board = Board(folder, job)
+        if not record.finished:
+            play_on(storage.save_checkpoint, board.update, watch)
+        _save_finished(folder, job, progress, board)
         _tidy(folder)
     if signals.stop:
         raise Interrupted(folder, signals.stop)
@@ -141,9 +141,9 @@ def save_failure(folder: Path, text: str) -> None:
 def save_played(folder: Path, job: Job, progress: Progress) -> None:
     """The same folder, for a job that was played in memory."""
     claim(folder, job.settings)
-    with _writing(folder), closing(Board(folder, job)) as board:
+    with _writing(folder):
         keep_start(folder, job)
-        _save_finished(folder, job, progress, board)
+        _save_finished(folder, job, progress, Board(folder, job))
 
 
 def _checkpoints(

@@ -29,6 +29,7 @@ print(json.dumps([steps, total]))
 """
 
 
+@pytest.mark.draws
 def test_the_main_job_writes_its_folder_and_says_where(command):
     output = command("evolve", "net=elman", "case=c", "runs=20")
     [folder] = Path("outputs").iterdir()

@@ -20,7 +20,6 @@ def logged(folder, **settings):
     for _ in play(job, progress):
         board.update(progress.record)
     board.finish(progress.record)
-    board.close()
     return job, progress.record
 
 

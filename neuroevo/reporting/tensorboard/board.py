@@ -77,10 +77,6 @@ class Board:
             results = [(f"result/{name}", mean_interval(x.values).mean) for name, x in samples(record, stage).items()]
             self._file(".").write([events.scalars(self._starts[stage.task + 1] - 1, results)])
 
-    def close(self) -> None:
-        """Every write is complete when it returns, so nothing is left to flush."""
-        self._files.clear()
-
     def _file(self, name: str) -> events.EventFile:
         if name not in self._files:
             self._files[name] = events.EventFile(self.folder / name)

@@ -24,30 +24,21 @@ SHORT_EXAM, FULL_EXAM = 10, 100
 with a vector form, which plays 100 about as fast as 10."""
 
 
-class _JudgedByThreshold(World):
-    """A mean return of `threshold` solves it, if there is one."""
-
-    threshold: float | None
-    exam_lengths: tuple[int, ...] = (SHORT_EXAM, FULL_EXAM)
-    keeps_solver = False  # the search goes on past a threshold
-
-    @property
-    def knows_solved(self) -> bool:
-        return self.threshold is not None
-
-    def solved(self, outcome: Outcome) -> Tensor | None:
-        return None if self.threshold is None else outcome.total_reward >= self.threshold
-
-    def exams(self) -> list[Exam]:
-        if self.threshold is None or not self.is_noisy_over(1):
-            return []
-        return [Exam(self, episodes, self.threshold) for episodes in self.exam_lengths]
+def _solved(outcome: Outcome, threshold: float | None) -> Tensor | None:
+    return None if threshold is None else outcome.total_reward >= threshold
 
 
-class GymWorld(_JudgedByThreshold):
+def _exams(world: World, threshold: float | None, lengths: tuple[int, ...]) -> list[Exam]:
+    if threshold is None or not world.is_noisy_over(1):
+        return []
+    return [Exam(world, episodes, threshold) for episodes in lengths]
+
+
+class GymWorld(World):
     """Only `GymEngine` can play it. A state is the network's input; in a replay it carries its `picture`."""
 
     step_noise = 1  # any environment may draw from its seed
+    keeps_solver = False  # the search goes on past a threshold
 
     def __init__(
         self,
@@ -64,7 +55,16 @@ class GymWorld(_JudgedByThreshold):
         self.interface, self.step_limit, self.has_vector_form = interface, step_limit, has_vector_form
         self.observation_size, self.actions = interface.observation_size, interface.actions
         self.defaults = _defaults(step_limit, has_vector_form)
-        self.exam_lengths = (FULL_EXAM,) if has_vector_form else (SHORT_EXAM, FULL_EXAM)
+
+    @property
+    def knows_solved(self) -> bool:
+        return self.threshold is not None
+
+    def solved(self, outcome: Outcome) -> Tensor | None:
+        return _solved(outcome, self.threshold)
+
+    def exams(self) -> list[Exam]:
+        return _exams(self, self.threshold, (FULL_EXAM,) if self.has_vector_form else (SHORT_EXAM, FULL_EXAM))
 
     def render(self, state: Tensor) -> np.ndarray | None:
         return getattr(state, "picture", None)
@@ -79,8 +79,10 @@ def _defaults(step_limit: int, has_vector_form: bool) -> dict[str, int]:
     return {"runs": runs, "population": population, "trials": trials, "generations": generations, "hidden": 8}
 
 
-class GymTable(_JudgedByThreshold, TabularWorld):
+class GymTable(TabularWorld):
     """States and actions keep Gymnasium's numbers."""
+
+    keeps_solver = False
 
     def __init__(
         self,
@@ -99,6 +101,16 @@ class GymTable(_JudgedByThreshold, TabularWorld):
             "q_learning.epsilon": 0.5 if table.deterministic else 0.3,  # with rewards above 0, values of 0 do not lure
             "hidden": 8,
         }
+
+    @property
+    def knows_solved(self) -> bool:
+        return self.threshold is not None
+
+    def solved(self, outcome: Outcome) -> Tensor | None:
+        return _solved(outcome, self.threshold)
+
+    def exams(self) -> list[Exam]:
+        return _exams(self, self.threshold, (SHORT_EXAM, FULL_EXAM))
 
     @functools.cached_property
     def without_exams(self) -> GymTable:
