@@ -37,6 +37,8 @@ def run(arguments: Sequence[str]) -> int:
     if _resumes(flags):
         return _resume(flags.overrides, config_dir)
     name = flags.config_name or "config"
+    if config_dir and flags.config_name in ("config", "config.yaml") and (config_dir / "config.yaml").is_file():
+        raise SettingError("the built-in config.yaml would hide yours; copy it to another name, and give that")
     own_code.make_importable(own_code.import_folders(config_dir))
     with started_hydra(config_dir) as hydra:
         tidy = _tidier(hydra, name, flags.overrides, config_dir)

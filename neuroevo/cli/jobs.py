@@ -23,7 +23,7 @@ from neuroevo.experiments.seeding import first_progress
 from neuroevo.experiments.trust import trust_needed
 from neuroevo.reporting.pages.tables import closing_table
 
-COMMAND_KEYS = ("hydra", "resume", "rank_by", "trust")
+COMMAND_KEYS = ("hydra", "resume", "rank_by", "trust", "format")  # the last comes with a copy of a folder's config
 
 
 def check_keys(config: DictConfig, whole_sweep: DictConfig | None = None) -> None:

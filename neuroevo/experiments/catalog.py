@@ -20,7 +20,8 @@ def standard_name(group: str, name: str, also: Sequence[str] = ()) -> str:
     for known in names(group):
         if known.lower() == name.lower():
             return known
-    raise SettingError(f"there is no {group} {name!r}; choose from {', '.join([*names(group), *also])}")
+    own = f", or name your own with {group}._target_ or --config-dir" * (group in ("method", "net", "world"))
+    raise SettingError(f"there is no {group} {name!r}; choose from {', '.join([*names(group), *also])}{own}")
 
 
 @functools.cache

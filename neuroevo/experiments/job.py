@@ -207,7 +207,10 @@ class Job:
                 if wrapper := getattr(world, "table_hidden_by", None):
                     need = f"numbered states and actions, which the wrapper {wrapper} changes; leave that out"
                 able = [x for x in catalog.names("method") if catalog.spec("method", x).get("evaluator") == "episodes"]
-                raise SettingError(f"method={method.name} needs {need}; on this world use one of {', '.join(able)}")
+                other = ", or method.evaluator=episodes" * bool(method.evaluator)
+                raise SettingError(
+                    f"method={method.name} needs {need}; on this world use one of {', '.join(able)}{other}"
+                )
             ours, theirs = (_sizes(each, method.evolves_networks) for each in (self.worlds[0], world))
             if ours != theirs:
                 raise SettingError(

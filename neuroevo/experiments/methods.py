@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from neuroevo.core import presets
 from neuroevo.core.errors import IdleSettingError, SettingError
 from neuroevo.core.settings import assembled, one_of, settings_of
+from neuroevo.core.signatures import signature
 from neuroevo.core.world import World
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import Spec
@@ -86,11 +87,13 @@ class Choice(NamedTuple):
             return optimiser, self._spec
         keywords = {key: value for key, value in self.given.items() if key not in shared}
         if isinstance(self.algorithm, Optimiser) and not dataclasses.is_dataclass(self.algorithm):
-            specs.check_keywords("method", lambda: None, keywords)
+            self._check_known(shared)
             return RunByRun(self.algorithm), specs.describe(self.algorithm)
         maker = specs.as_factory("method", self.algorithm)
         for name in filter(functools.partial(specs.accepts, maker), sorted(shared)):
             raise SettingError(f"{self.name} has a setting `{name}`, as its loop or evaluator has too; rename it")
+        if not specs.takes_any_keyword(maker):
+            self._check_known({*shared, *signature(maker).parameters})
         keywords = specs.plain_defaults(maker) | specs.accepted(maker, preset) | keywords
         factory = specs.as_factory("method", {"_target_": maker, **keywords})
         specs.check_complete("method", factory, {})
@@ -107,9 +110,11 @@ class Choice(NamedTuple):
         return {"name": self.name} if specs.is_ours(self.algorithm) else specs.describe(self.algorithm)
 
     def _check_known(self, known: set[str]) -> None:
-        for key in sorted(self._values.keys() - known):
+        for key in sorted({key for key, value in self.given.items() if value is not None} - known):
             others = [name for name in catalog.names("method") if key in catalog.spec("method", name)]
             message = specs.unknown_setting(f"method.{key}", [f"method.{name}" for name in sorted(known)])
+            if self.evaluator and key in settings_of(EVALUATORS["life"]()):
+                others.append("method.evaluator=life")
             if others:
                 message = f"there is no setting method.{key} in {self.name}; it counts for {', '.join(others)}"
             raise IdleSettingError(message, f"method.{key}")

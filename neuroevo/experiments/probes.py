@@ -46,11 +46,11 @@ def _probe(job: Job, index: int) -> Probe:
             noise = torch.from_numpy(generator.uniform(0.01, 0.99, world.reset_noise)).float()
             moments = list(itertools.islice(agent.episode(weights, noise, key), STEPS + 1))
             found.append(sum(float(x.sum()) for x in tree_leaves(moments[-1].state)))
-            found += _verdicts(agent, moments[-1], may_record)
+            found += _episode_scores(agent, moments[-1], may_record)
     return [None if number is None else float(np.nan_to_num(number)) for number in found]
 
 
-def _verdicts(agent: Agent, moment: EpisodeState, may_record: bool) -> Probe:
+def _episode_scores(agent: Agent, moment: EpisodeState, may_record: bool) -> Probe:
     """Code that may record its outcomes is not asked about an episode that was cut short."""
     if may_record and not moment.terminated and moment.steps < agent.world.step_limit:
         return [None, float(moment.total_reward), float(moment.steps), None]

@@ -68,6 +68,9 @@ def _saved_state(job: Job) -> State:
     method = specs.short_name(settings["method"])
     if state.keys() != wanted.keys() or (storage.OWN in state and method != job.method.name):
         raise SettingError(f"start_from holds what method={method} learned, which {job.method.name} cannot use")
+    for name, size in settings["method"].items() if storage.OWN in state else ():  # its state may have any of them
+        if type(size) is int and name != "trials" and size != job.settings["method"].get(name):
+            raise SettingError(f"start_from has method.{name}={size}; set the same here")
     same_tasks = all(same_settings(settings[key], job.settings[key]) for key in ("world", "case"))
     if row_states(job) and not job.start.row_states() and not same_tasks:
         raise SettingError(

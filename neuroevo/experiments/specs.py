@@ -98,14 +98,15 @@ def _parameters(target: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
         return {"kwargs": inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)}
 
 
+def takes_any_keyword(target: Callable[..., Any]) -> bool:
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in _parameters(target).values())
+
+
 def check_keywords(group: str, target: Callable[..., Any], settings: Mapping[str, Any]) -> None:
-    parameters = _parameters(target)
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for key in settings:
-            if key not in parameters:
-                prefix = f"{group}." if group else ""
-                known = [prefix + name for name in parameters]
-                raise IdleSettingError(unknown_setting(prefix + key, known), prefix + key)
+    prefix, parameters = f"{group}." if group else "", _parameters(target)
+    for key in () if takes_any_keyword(target) else settings:
+        if key not in parameters:
+            raise IdleSettingError(unknown_setting(prefix + key, [prefix + name for name in parameters]), prefix + key)
 
 
 def check_complete(group: str, target: Callable[..., Any], settings: Mapping[str, Any]) -> None:

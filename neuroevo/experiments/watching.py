@@ -59,4 +59,8 @@ def show(on_generation: OnGeneration, info: GenerationInfo, playing: Sequence[Bl
         if (values := torch.as_tensor(value).detach().double().numpy()).shape != (runs,):
             raise SettingError(f"on_generation must give one {name} for each of {runs} runs; got shape {values.shape}")
         for block in playing:
+            if name in block.metrics and not np.isnan(block.metrics[name][block.runs, info.generation]).all():
+                raise SettingError(
+                    f"the optimiser has a metric {name} too; let on_generation give its own another name"
+                )
             block.note(info.generation, {name: values[block.runs]})

@@ -66,7 +66,7 @@ class Optimiser:
     def new_task(self, state: RunState) -> RunState | None:
         """Optional: the state with which the continual condition goes on, once the task has changed.
 
-        Without it the state is kept, but for entries that hold a fitness, which are set back to what `begin` gives.
+        Without it the state is kept; or, if it holds a fitness, made again by `begin` at the last task's solution.
         """
         return state
 
@@ -83,27 +83,42 @@ class RunByRun:
         assert not isinstance(space.codec, Categorical)
         middle, reach = (space.codec.low + space.codec.high) / 2, START_SHARE * (space.codec.high - space.codec.low) / 2
         starts = random_genomes(Real(middle - reach, middle + reach), keys, 1, space.genes)[:, 0]
-        states = np.empty(len(keys), object)
+        states, before = np.empty(len(keys), object), Snapshot(self._reach)
         with self._seeded_runs(Generation(space, keys, 0), Purpose.FIRST_POPULATION) as runs:
             for run in runs:
-                fresh = self.written.begin(torch.tensor(starts[run] if space.start is None else space.start))
-                states[run] = self._arrays(fresh, "begin")
                 if carried:
-                    states[run] = self._on_new_task(carried["own"][run], states[run])
+                    states[run] = self._on_new_task(carried["own"][run], space.codec.decode(carried["best"][run]))
+                else:
+                    states[run] = self._begun(starts[run] if space.start is None else space.start)
+        if carried and type(self.written).new_task is not Optimiser.new_task:
+            self._check_unchanged(before)
         return {"own": states}
 
-    def _on_new_task(self, last: State, fresh: State) -> State:
-        if type(self.written).new_task is not Optimiser.new_task:
-            returned = self.written.new_task(state := _tensors(last))
-            return self._arrays(state if returned is None else returned, "new_task")
-        stale = [name for name in last if last.get(HOLDS_FITNESS + name)]
-        for name in stale:
-            say_once(f"On a new task, state['{name}'] begins afresh, as it holds a fitness; write new_task to choose.")
-        return {name: (fresh if name in stale else last)[name] for name in last if name in fresh or name not in stale}
+    def _begun(self, start: np.ndarray) -> State:
+        return self._arrays(self.written.begin(torch.tensor(start)), "begin")
+
+    def _on_new_task(self, last: State, solution: np.ndarray) -> State:
+        """A fitness from the last task would mislead selection. To reset it alone might break the rest."""
+        state = _tensors(last)
+        returned = self.written.new_task(state)
+        new = self._arrays(state if returned is None else returned, "new_task")
+        stale = [name for name in new if last.get(HOLDS_FITNESS + name) and np.array_equal(new[name], last[name])]
+        if stale and type(self.written).new_task is Optimiser.new_task:
+            say_once(
+                f"state['{stale[0]}'] holds a fitness, so on a new task {self._name} begins again, at its last "
+                "solution. To keep more, such as a population, write new_task(state)."
+            )
+            return self._begun(solution)
+        if stale:
+            say_once(
+                f"{self._name}.new_task leaves the last task's fitness in state['{stale[0]}']; do not select on it."
+            )
+        return new | {name: mark for name, mark in last.items() if name.startswith(HOLDS_FITNESS)}
 
     def ask(self, state: State, generation: Generation) -> np.ndarray:
         asked, genes = list[np.ndarray](), generation.space.genes
-        before = Snapshot(self._reach) if generation.number == 1 else None  # generation 0 may fill a cache
+        suspect = generation.number == 1 or any(hasattr(self.written, name) for name in self._changed_and_read)
+        before = Snapshot(self._reach) if suspect and generation.number else None  # generation 0 may fill a cache
         generation.notes += [*map(_tensors, state["own"]), before]
         with self._seeded_runs(generation, Purpose.SAMPLING) as runs:
             for run in runs:
@@ -160,6 +175,11 @@ class RunByRun:
         return Reach({"method": self.written}, ENTRIES)
 
     @functools.cached_property
+    def _changed_and_read(self) -> list[str]:
+        """By any line of its code, though that may be reached only late."""
+        return [name for name in self._reach.mentioned if self._reach.is_changed(name) and self._reach.is_read(name)]
+
+    @functools.cached_property
     def _generators(self) -> list[Generator]:
         return [each for each in generators_in(self._reach) if not is_global(each)]
 
@@ -168,13 +188,15 @@ class RunByRun:
         return type(self.written).__name__
 
     def _arrays(self, state: RunState, source: str) -> State:
-        try:
-            return {name + "": torch.as_tensor(value).detach().numpy().copy() for name, value in state.items()}
-        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
-            raise SettingError(
-                f"the state after {self._name}.{source} must be a dict from names to tensors or numbers ({error}); "
-                "leave out an entry that has no value yet"
-            ) from error
+        if not isinstance(state, Mapping):
+            raise SettingError(f"the state after {self._name}.{source} must be a dict; got {type(state).__name__}")
+        for name, value in state.items():
+            if not isinstance(name, str) or not isinstance(value, Tensor | np.ndarray | np.generic | int | float):
+                raise SettingError(
+                    f"{self._name}.{source} put a {type(value).__name__} in state[{name!r}]; a checkpoint holds only "
+                    "tensors, arrays and numbers under names, so convert it, or leave it out until it has a value"
+                )
+        return {name: torch.as_tensor(value).detach().numpy().copy() for name, value in state.items()}
 
     @contextmanager
     def _seeded_runs(self, generation: Generation, purpose: Purpose) -> Iterator[Iterator[int]]:
@@ -196,12 +218,13 @@ def _tensors(arrays: State) -> RunState:
 
 
 def _marked(old: State, new: State, fitness: np.ndarray) -> State:
-    """`new`, with a mark for each entry that has ever changed: whether it first changed to values of the fitness."""
+    """`new`, with a mark for each entry that has ever changed: whether it has only ever taken values of the fitness."""
     marks = {name: mark for name, mark in old.items() if name.startswith(HOLDS_FITNESS)}
     for name, array in new.items():
-        if HOLDS_FITNESS + name not in marks:
-            changed = array[array != old[name]] if name in old and old[name].shape == array.shape else array
-            if (changed := changed[np.isfinite(changed)]).size:
-                is_fitness = array.dtype.kind == "f" and np.isin(abs(changed), abs(fitness)).all()
+        if marks.get(HOLDS_FITNESS + name, True):
+            added = array[np.isfinite(array) & ~np.isin(array, old.get(name, ()))]
+            if added.size:
+                told = fitness if array.size > 1 else [fitness.max(), fitness[0]]  # the best's, or a lone parent's
+                is_fitness = array.dtype.kind == "f" and np.isin(abs(added), np.abs(told)).all()
                 marks[HOLDS_FITNESS + name] = np.array(is_fitness)
     return new | marks

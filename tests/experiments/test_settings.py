@@ -124,3 +124,11 @@ def test_a_setting_that_an_added_task_brings_into_effect_does_not_stop_a_resume(
     assert neuroevo.resume(tmp_path, case=tasks).record.settings["method"]["trials"] == 5
     with pytest.raises(neuroevo.SettingError, match=r"method\.recall"):
         neuroevo.resume(tmp_path, method={"recall": 3})
+
+
+def test_a_copy_of_a_folders_config_plays_its_job_again(command):
+    command("evolve", "method=snes", "runs=2", "generations=2", "hydra.run.dir=job")
+    assert "copy it" in command("evolve", "--config-dir", "job", "--config-name", "config", status=2)
+    Path("job/again.yaml").write_text(Path("job/config.yaml").read_text())
+    command("evolve", "--config-dir", "job", "--config-name", "again", "hydra.run.dir=again")
+    assert Path("again/config.yaml").read_text() == Path("job/config.yaml").read_text()

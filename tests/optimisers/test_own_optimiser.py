@@ -155,6 +155,49 @@ def test_nan_comes_as_minus_infinity():
     assert np.median(results.measures()["best_return"]) > 400
 
 
+class ScoresOnce(Elitist):
+    """Its fitness and its age go together: without the one, the other must be 0."""
+
+    def begin(self, start):
+        return {"centre": start, "age": 0}
+
+    def tell(self, state, genomes, scores):
+        record = scores.fitness.max() if state["age"] == 0 else torch.maximum(state["record"], scores.fitness.max())
+        return {"centre": genomes[scores.fitness.argmax()], "age": state["age"] + 1, "record": record}
+
+
+def test_a_state_that_holds_a_fitness_begins_again_whole_at_the_last_solution(caplog):
+    results = neuroevo.evolve(method=ScoresOnce, world="cartpole", case=[{}, {}], **SMALL)
+    scratch, continual = (results.curves(condition=each)["mean_fitness"][:, 0] for each in ("scratch", "continual"))
+    assert continual.mean() > 2 * scratch.mean()
+    assert "state['record'] holds a fitness" in caplog.text
+
+
+def test_a_number_that_once_equals_a_fitness_is_carried():
+    halving = changed(
+        begin=lambda self, start: {"centre": start, "sigma": 1.0},
+        tell=lambda self, state, *_: state | {"sigma": state["sigma"] / 2},
+        metrics=lambda self, state, *_: {"sigma": state["sigma"]},
+    )
+    assert neuroevo.evolve(method=halving, world="tmaze", case=[{}, {}], **SMALL).curves()["sigma"][0, 0] == 2**-6
+
+
+def test_start_from_needs_the_sizes_that_the_state_was_made_with(tmp_path):
+    neuroevo.evolve(method={"name": Tuned, "population": 5}, output=tmp_path, **SMALL)
+    with pytest.raises(SettingError, match=r"method\.population=5"):
+        neuroevo.evolve(method=Tuned, start_from=tmp_path, **SMALL)
+
+
+class DecayingLate(InPlace):
+    sigma = 1.0
+
+    def tell(self, state, genomes, scores):
+        super().tell(state, genomes, scores)
+        if state["age"] == 4:
+            self.sigma = self.sigma / 2
+        state["mean"] *= self.sigma
+
+
 def changed(**methods):
     return type("Changed", (HillClimber,), methods)
 
@@ -171,10 +214,12 @@ class Decaying(HillClimber):
     ("method", "message"),
     [
         (Decaying, r"changes `sigma`.*state\['sigma'\]"),
+        (DecayingLate, "changes `sigma`"),
+        ({"name": HillClimber, "life": 3}, "counts for .*method.evaluator=life"),
         (changed(ask=lambda self, state: state["centre"]), r"must return a tensor \(population, 36\).*\(36,\)"),
         (changed(ask=lambda self, state: torch.full((2, 36), torch.nan)), "returned NaN"),
         (changed(begin=lambda self, start: start), "must be a dict"),
-        (changed(begin=lambda self, start: {"centre": start, "best": None}), "leave out an entry"),
+        (changed(begin=lambda self, start: {"centre": start, "best": None}), r"NoneType in state\['best'\]"),
         (changed(metrics=lambda *_: {"spread": torch.ones(2)}), "one number for spread"),
         (changed(metrics=lambda *_: {"mean_fitness": 1}), "cannot be named 'mean_fitness'"),
         (neuroevo.Optimiser, "needs a method begin"),
