@@ -55,10 +55,6 @@ class Quantised:
         places = np.arange(self.bits - 1, -1, -1)
         return ((genes[..., None] >> places) & 1).astype(bool).reshape(*genes.shape[:-1], -1)
 
-    def from_bits(self, bits: np.ndarray) -> np.ndarray:
-        places = np.arange(self.bits - 1, -1, -1)
-        return (bits.reshape(*bits.shape[:-1], -1, self.bits) << places).sum(axis=-1).astype(self.dtype)
-
 
 @dataclass(frozen=True)
 class Real:

@@ -82,7 +82,6 @@ def policy_iteration(table: Table, discount: float, effort: Effort | None = None
     for _ in range(effort.cap(table)):
         values = evaluate_policy(table, policy, discount, effort)
         lookahead = action_values(table, values, discount, effort)
-        effort.improvements += 1
         # An action gives way only to a better one, or equal policies could take turns for ever.
         stable = _are_best(lookahead, effort.tolerance)[np.arange(table.states), policy]
         if stable.all():

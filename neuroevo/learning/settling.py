@@ -26,7 +26,6 @@ class Effort:
     max_sweeps: int | None = None  # for each set of values; None allows some seconds of work
     backups: int = 0  # action values computed
     sweeps: int = 0  # those of Figure 2.5 alone
-    improvements: int = 0  # of policy iteration
 
     def cap(self, table: Table) -> int:
         return self.max_sweeps or int(np.clip(2e9 / table.successors.size, 100, 200_000))

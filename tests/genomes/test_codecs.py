@@ -15,7 +15,6 @@ def test_every_gene_survives_the_trip_through_weights_and_bits(bits, gray):
     weights = codec.decode(genes)
     np.testing.assert_allclose(np.sort(weights), np.linspace(-3, 5, 2**bits), atol=1e-5)
     assert (codec.encode(weights) == genes).all()
-    assert (codec.from_bits(codec.to_bits(genes)) == genes).all()
 
 
 def test_neighbouring_levels_differ_in_one_bit_of_gray_code():

@@ -113,9 +113,7 @@ class Tracer(TorchDispatchMode):
             ids = RULES[name](Call(self, func, name, args, kwargs, tensors[0]))
             if in_place:
                 result = args[0].copy_(result)
-                tensors = [result]
-            for tensor, words in zip(tensors, ids if isinstance(ids, tuple) else (ids,), strict=True):
-                self.bind(tensor, np.reshape(words, tensor.shape) if np.size(words) == tensor.numel() else words)
+            self.bind(result, np.reshape(ids, result.shape) if np.size(ids) == result.numel() else ids)
         elif in_place and storage_of(args[0]) in self._shadows:
             self.bind(args[0], UNSET)
         return result
