@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
-from neuroevo.engine.agent import first_state, one_number
+from neuroevo.engine.agent import first_state, one_number, steps_by_itself
 from neuroevo.engine.hidden.recording import may_record
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
@@ -150,7 +150,7 @@ def tabulated_together(
 
 
 def _first_state(world: World) -> State:
-    if not isinstance(world.actions, Discrete) or type(world).reset is World.reset:
+    if not isinstance(world.actions, Discrete) or steps_by_itself(world):
         raise NotTabularError
     state = first_state(world)
     leaves = tree_leaves(state)

@@ -11,8 +11,9 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_map
 from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.fused.guard import Guard
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
+from neuroevo.engine.fused.rules import check_dtypes
 from neuroevo.engine.fused.saturation import roughen_hidden_tanh
-from neuroevo.engine.fused.tracer import TRACED_DTYPES, Tracer
+from neuroevo.engine.fused.tracer import Tracer
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import flatten, unflatten
 
@@ -46,11 +47,6 @@ def is_same_program(one: Program, other: Program) -> bool:
     return one.functions == other.functions and one.constants == other.constants and same_tables
 
 
-def _check_dtypes(moment: EpisodeState) -> None:
-    if unsupported := [x.dtype for x in tree_leaves(moment) if x.dtype not in TRACED_DTYPES]:
-        raise UntraceableError(f"a state or memory in {unsupported[0]} (use float32, int64, int32 or bool)")
-
-
 class _Phases:
     def __init__(self, agent: Agent, codec: Quantised | Real, sample: float) -> None:
         """`sample` in (0, 1) sets the values that the code runs on while it is traced."""
@@ -60,7 +56,7 @@ class _Phases:
         first = agent.start(unflatten(agent.controller, self.sample_weights), self.sample_start)
         steps = torch.tensor(max(1, round((sample + 0.25) * world.step_limit)))
         self.sample_moment = tree_map(torch.clone, first._replace(total_reward=torch.tensor(sample), steps=steps))
-        _check_dtypes(self.sample_moment)
+        check_dtypes("a state or memory", [x.dtype for x in tree_leaves(self.sample_moment)])
 
         # The first constant, so that the engine can cut episodes short to check them.
         self.step_limit = self.program.constant(world.step_limit, np.int32)
@@ -154,7 +150,7 @@ class _Phases:
             return structure, [(x.shape, x.is_floating_point(), x.dtype == torch.bool) for x in leaves]
 
         leaves: list[Tensor] = tree_leaves(moment)
-        _check_dtypes(moment)
+        check_dtypes("a state or memory", [x.dtype for x in leaves])
         if form(moment) != form(self.sample_moment):
             raise UntraceableError("a state or memory whose shape or dtype changes during a step")
         return np.concatenate([self.tracer.ids(x, x.dtype).ravel() for x in leaves])

@@ -13,6 +13,13 @@ from neuroevo.engine.fused.lanes import PERMUTED_WORDS
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError, as_words
 
 
+def check_dtypes(what: str, dtypes: list[torch.dtype]) -> None:
+    """Refuses those that a lane's 32-bit words do not stand for."""
+    for dtype in dtypes:
+        if dtype not in (torch.float32, torch.int64, torch.int32, torch.bool):
+            raise UntraceableError(f"{what} in {dtype} (use float32, int64, int32 or bool)")
+
+
 @dataclass
 class Call:
     tracer: Any
@@ -36,8 +43,7 @@ class Call:
     def working_dtype(self) -> torch.dtype:
         """What torch promotes the operands to. A comparison or an in-place operation then gives another dtype."""
         dtype = torch.result_type(*self.args[:2]) if len(self.args) > 1 else self.args[0].dtype
-        if dtype not in (torch.float32, torch.int64, torch.int32, torch.bool):
-            raise UntraceableError(f"{self.name} in {dtype} (use float32, int64, int32 or bool)")
+        check_dtypes(self.name, [dtype])
         return dtype
 
 

@@ -15,10 +15,9 @@ from torch.utils._pytree import tree_leaves
 from neuroevo.engine.aliasing import storage_of
 from neuroevo.engine.fused.composites import COMPOSITES
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
-from neuroevo.engine.fused.rules import RULES, Call
+from neuroevo.engine.fused.rules import RULES, Call, check_dtypes
 
 UNSET = np.iinfo(np.int64).min
-TRACED_DTYPES = (torch.float32, torch.int64, torch.int32, torch.bool)
 IGNORE_VALUES = {f"{kind}_like" for kind in ("zeros", "ones", "full", "empty")} | {
     f"new_{kind}" for kind in ("zeros", "ones", "full", "empty", "empty_strided")
 }
@@ -108,8 +107,7 @@ class Tracer(TorchDispatchMode):
         tensors = [leaf for leaf in tree_leaves(result) if isinstance(leaf, Tensor)]
         self._own.update({storage_of(tensor): tensor for tensor in tensors})
         if traced:
-            if unsupported := [tensor.dtype for tensor in tensors if tensor.dtype not in TRACED_DTYPES]:
-                raise UntraceableError(f"{name} in {unsupported[0]} (use float32, int64, int32 or bool)")
+            check_dtypes(name, [tensor.dtype for tensor in tensors])
             ids = RULES[name](Call(self, func, name, args, kwargs, tensors[0]))
             if in_place:
                 result = args[0].copy_(result)
