@@ -1,6 +1,7 @@
 """`torch.func.vmap`, extended to what controllers and worlds commonly write and it cannot batch."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -42,18 +43,23 @@ def _lstm_cell(x: Tensor, memory: Any, w_ih: Tensor, w_hh: Tensor, b_ih: Any = N
     return torch.sigmoid(show) * torch.tanh(cell), cell
 
 
-def _rnn_cell(activation: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
-    def cell(x: Tensor, hidden: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None) -> Tensor:
-        return activation(linear(x, w_ih, b_ih) + linear(hidden, w_hh, b_hh))
-
-    return cell
+def _rnn_cell(
+    activation: Callable[[Tensor], Tensor],
+    x: Tensor,
+    hidden: Tensor,
+    w_ih: Tensor,
+    w_hh: Tensor,
+    b_ih: Any = None,
+    b_hh: Any = None,
+) -> Tensor:
+    return activation(linear(x, w_ih, b_ih) + linear(hidden, w_hh, b_hh))
 
 
 CELLS: dict[str, Callable[..., Any]] = {
     "gru_cell": _gru_cell,
     "lstm_cell": _lstm_cell,
-    "rnn_tanh_cell": _rnn_cell(torch.tanh),
-    "rnn_relu_cell": _rnn_cell(torch.relu),
+    "rnn_tanh_cell": partial(_rnn_cell, torch.tanh),
+    "rnn_relu_cell": partial(_rnn_cell, torch.relu),
 }
 
 

@@ -73,14 +73,13 @@ def _without_overflow(func: Any, *given: Any, **named: Any) -> Tensor:
     return torch.where(result.isfinite(), result, wide.float())
 
 
-_CALLS: dict[Callable[..., Tensor], str] = {
-    _any_or_all: "any all",
-    _arg_best: "argmax argmin",
-    _embedding: "embedding",
-    _index_fill: "index_fill",
-    _index_select: "index_select",
-    _plus_product: "addmm addmv baddbmm",
-    _roll: "roll",
-    _without_overflow: "sinh cosh fmod remainder __mod__ __rmod__",
+MENDS: dict[str, Callable[..., Tensor]] = {
+    **dict.fromkeys(("any", "all"), _any_or_all),
+    **dict.fromkeys(("argmax", "argmin"), _arg_best),
+    **dict.fromkeys(("addmm", "addmv", "baddbmm"), _plus_product),
+    **dict.fromkeys(("sinh", "cosh", "fmod", "remainder", "__mod__", "__rmod__"), _without_overflow),
+    "embedding": _embedding,
+    "index_fill": _index_fill,
+    "index_select": _index_select,
+    "roll": _roll,
 }
-MENDS = {name: mend for mend, names in _CALLS.items() for name in names.split()}

@@ -5,6 +5,7 @@ One that returns NotImplemented is left to the rule of that name.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -115,14 +116,11 @@ def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
     return torch.where(y == 0, x / y, torch.where(rough == 0, torch.copysign(rough, x / y), whole))
 
 
-def _scaled(operation: Callable[..., Tensor]) -> Callable[..., Any]:
-    def scaled(x: Any, y: Any, alpha: Any = 1) -> Any:
-        if alpha == 1 or torch.result_type(x, y).is_floating_point:
-            return NotImplemented
-        x, y = _promoted(x, y)
-        return operation(x, y * alpha)
-
-    return scaled
+def _scaled(operation: Callable[..., Tensor], x: Any, y: Any, alpha: Any = 1) -> Any:
+    if alpha == 1 or torch.result_type(x, y).is_floating_point:
+        return NotImplemented
+    x, y = _promoted(x, y)
+    return operation(x, y * alpha)
 
 
 def _add_product(x: Tensor, y: Tensor, z: Tensor, value: Any = 1) -> Any:
@@ -187,23 +185,19 @@ def _layer_norm(x: Tensor, shape: Sequence[int], gain: Any, bias: Any, eps: floa
     return result if bias is None else result + bias, mean, scale
 
 
-def _arg_best(best: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def first_best(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
-        rows = x.flatten() if dim is None or not x.ndim else x.movedim(dim, -1)
-        wins = (rows == best(rows, -1, keepdim=True)) | (rows != rows)  # as in torch, NaN wins
-        index = torch.where(wins, torch.arange(rows.shape[-1]), rows.shape[-1] - 1).amin(-1)
-        if keepdim:
-            return index.reshape([1] * x.ndim) if dim is None or not x.ndim else index.unsqueeze(dim)
-        return index
-
-    return first_best
+def _arg_best(best: Callable[..., Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    rows = x.flatten() if dim is None or not x.ndim else x.movedim(dim, -1)
+    wins = (rows == best(rows, -1, keepdim=True)) | (rows != rows)  # as in torch, NaN wins
+    index = torch.where(wins, torch.arange(rows.shape[-1]), rows.shape[-1] - 1).amin(-1)
+    if keepdim:
+        return index.reshape([1] * x.ndim) if dim is None or not x.ndim else index.unsqueeze(dim)
+    return index
 
 
-def _extreme(best: Callable[..., Tensor], where: Callable[..., Tensor]) -> Callable[..., Any]:
-    def extreme(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
-        return best(x) if dim is None else (best(x, dim, keepdim), where(x, dim, keepdim))
-
-    return extreme
+def _extreme(
+    best: Callable[..., Tensor], where: Callable[..., Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False
+) -> Tensor | tuple[Tensor, Tensor]:
+    return best(x) if dim is None else (best(x, dim, keepdim), where(x, dim, keepdim))
 
 
 def _along(x: Tensor, dim: int, index: Tensor) -> tuple[Tensor, ...]:
@@ -247,8 +241,8 @@ def _sign(x: Tensor) -> Tensor:
 
 COMPOSITES: dict[str, Callable[..., Any]] = {
     # Arithmetic
-    "add": _scaled(torch.add),
-    "sub": _scaled(torch.sub),
+    "add": partial(_scaled, torch.add),
+    "sub": partial(_scaled, torch.sub),
     "rsub": lambda x, y, alpha=1: torch.sub(*_promoted(y, x), alpha=alpha),
     "div": _divide,
     "floor_divide": lambda x, y: _divide(x, y, "floor"),
@@ -312,10 +306,10 @@ COMPOSITES: dict[str, Callable[..., Any]] = {
     "mean": _mean,
     "linalg_vector_norm": _norm,
     "logsumexp": _logsumexp,
-    "argmax": _arg_best(torch.amax),
-    "argmin": _arg_best(torch.amin),
-    "max": _extreme(torch.amax, torch.argmax),
-    "min": _extreme(torch.amin, torch.argmin),
+    "argmax": partial(_arg_best, torch.amax),
+    "argmin": partial(_arg_best, torch.amin),
+    "max": partial(_extreme, torch.amax, torch.argmax),
+    "min": partial(_extreme, torch.amin, torch.argmin),
     # Indexing
     "embedding": lambda table, index, *options: table[unwrapped(index, len(table))[None]][0],
     "index_select": _index_select,
