@@ -28,11 +28,8 @@ def allowed() -> int:
 
 @contextmanager
 def allowing(count: int) -> Iterator[None]:
-    token = _allowed.set(count)
-    try:
+    with _allowed.set(count):
         yield
-    finally:
-        _allowed.reset(token)
 
 
 @contextmanager

@@ -180,13 +180,13 @@ class Agent:
 
     @staticmethod
     def moment_after(moment: EpisodeState, memory: Any, state: State, reward: Any, terminated: Any) -> EpisodeState:
-        reward = _scalar(reward, torch.float32, "the reward")
+        reward = one_number(reward, "the reward").to(torch.float32)
         remainder = moment.remainder
         if isinstance(remainder, Tensor):
             total_reward, remainder = compensated_add(moment.total_reward, remainder, reward)
         else:
             total_reward = moment.total_reward + reward
-        terminated = moment.terminated | _scalar(terminated, torch.bool, "`terminated`")
+        terminated = moment.terminated | one_number(terminated, "`terminated`").to(torch.bool)
         state, memory = tree_map(torch.as_tensor, (state, memory))
         return EpisodeState(state, memory, total_reward, moment.steps + 1, terminated, remainder)
 
@@ -219,7 +219,7 @@ class Agent:
             "the steps": outcome.steps,
             "`solved`": False if solved is None else solved,
         }
-        return torch.stack([_scalar(verdict, torch.float32, name) for name, verdict in verdicts.items()])
+        return torch.stack([one_number(verdict, name).to(torch.float32) for name, verdict in verdicts.items()])
 
     def episode(self, weights: Tensor, start_noise: Tensor, key: int) -> Iterator[EpisodeState]:
         """Each moment of one episode, the first included, in plain eager torch. `weights` is (genes,)."""
@@ -256,10 +256,6 @@ def checked_step(world: World, state: State, action: Tensor, noise: Tensor) -> t
         raise SettingError(f"{type(world).__name__}.step must return (state, reward, terminated)")
     reached, reward, terminated = result
     return arranged_like(state, reached, f"{type(world).__name__}.step returned a state"), reward, terminated
-
-
-def _scalar(value: Any, dtype: torch.dtype, name: str) -> Tensor:
-    return one_number(value, name).to(dtype)
 
 
 def one_number(value: Any, name: str) -> Tensor:

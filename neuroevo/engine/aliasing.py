@@ -3,7 +3,6 @@
 In eager torch it is one. Under vmap and in a trace it is a copy, which is right only until either side is changed.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 
 class AliasingError(RuntimeError):
-    pass
+    """The code relies on a view where it would get a copy."""
 
 
 def _plain(tensor: Tensor) -> Tensor:
@@ -24,16 +23,12 @@ def storage_of(tensor: Tensor) -> int:
     return _plain(tensor).untyped_storage()._cdata
 
 
-@dataclass
 class _Seen:
     """A tensor, and how often it had been changed in place."""
 
-    tensor: Tensor
-    version: int
-
-    @staticmethod
-    def now(tensor: Tensor) -> _Seen:
-        return _Seen(_plain(tensor), _plain(tensor)._version)
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = _plain(tensor)
+        self.version = self.tensor._version
 
     @property
     def changed(self) -> bool:
@@ -48,7 +43,7 @@ class Picks:
 
     def note(self, source: Tensor, copy: Tensor) -> None:
         if storage_of(source) != storage_of(copy):
-            self._pairs.append((_Seen.now(source), _Seen.now(copy)))
+            self._pairs.append((_Seen(source), _Seen(copy)))
 
     def check_call(self, name: str, args: Any, kwargs: Any) -> None:
         if self._pairs and name == "__setitem__" and isinstance(args[2], Tensor):

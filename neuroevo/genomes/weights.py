@@ -31,12 +31,11 @@ def unflatten(module: nn.Module, weights: Tensor) -> dict[str, Tensor]:
     }
 
 
+@torch.no_grad()
 def load_weights(module: nn.Module, weights: Tensor) -> nn.Module:
-    with torch.no_grad():
-        for parameter, values in zip(
-            evolved_parameters(module).values(), unflatten(module, weights).values(), strict=True
-        ):
-            parameter.copy_(values)
+    parameters = evolved_parameters(module)
+    for name, values in unflatten(module, weights).items():
+        parameters[name].copy_(values)
     return module
 
 

@@ -105,7 +105,7 @@ class _OwnSolved(TabulatedWorld):
 
 
 class _OwnBoth(_OwnFitness, _OwnSolved):
-    pass
+    """For a world that overrides `fitness` and `solved`."""
 
 
 def tabulated(world: World, max_states: int = MAX_STATES) -> TabularWorld | None:

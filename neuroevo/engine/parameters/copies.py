@@ -28,7 +28,7 @@ def copied(module: nn.Module, device: torch.device | str = "cpu") -> nn.Module:
         id(parameter): nn.Parameter(tensors.copy(parameter), parameter.requires_grad)
         for parameter in module.parameters()
     }
-    closures = {id(each): each for each in _closures(reach)}
+    closures = _closures(reach)
     memo |= {key: _with_own_cells(function) for key, function in closures.items()}
     with torch.no_grad(), tensors, _functions_from_the_memo():
         twin = copy.deepcopy(module, memo)
@@ -76,11 +76,10 @@ class _CopyingTensors(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-def _closures(reach: Reach) -> Iterator[FunctionType]:
-    for place in reach.places:
-        function = place.value
-        if isinstance(function, FunctionType) and reach.is_own(function) and not place.is_global:
-            yield function
+def _closures(reach: Reach) -> dict[int, FunctionType]:
+    """The user's functions that the network holds, by their ids."""
+    held = [place.value for place in reach.places if not place.is_global]
+    return {id(each): each for each in held if isinstance(each, FunctionType) and reach.is_own(each)}
 
 
 def _with_own_cells(function: FunctionType) -> FunctionType:
