@@ -60,6 +60,6 @@ def evaluate(
     draws = draw_episodes(run_keys(job.seed, 1), 0, Purpose.ASSESSMENT, count, played.world.reset_noise)
     scores = np.empty((4, 1, 1, count), np.float32)
     with closing(job), threads.allowing(job.threads):
-        played.engine.fill_verdicts(played.start[None, None], draws, scores)
+        played.engine.fill_episode_scores(played.start[None, None], draws, scores)
     mean_fitness, total_reward, steps, solved = scores.mean(axis=(1, 2, 3), dtype=np.float64).tolist()
     return Evaluation(mean_fitness, total_reward, steps, solved if played.world.knows_solved else None, scores[0, 0, 0])

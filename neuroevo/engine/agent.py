@@ -105,15 +105,15 @@ class Agent:
         return weights, torch.from_numpy(generator.uniform(0.01, 0.99, self.world.reset_noise)).float()
 
     def _audited_episode(self, outcome: Outcome | None) -> Iterator[Any]:
-        """A few steps, and the verdicts on `outcome`, or else on those steps."""
+        """A few steps, and the scores of `outcome`, or else of those steps."""
         weights, noise = self._sample_inputs()
         if steps_by_itself(self.world):
             yield self._first_action(unflatten(self.controller, weights))
-            yield self._verdicts(self.sample_outcome)
+            yield self._episode_scores(self.sample_outcome)
             return
-        for moment in itertools.islice(self.episode(weights, noise, 0), AUDITED_STEPS + 1):
-            yield moment
-        yield self._verdicts(outcome or moment.outcome)
+        for current in itertools.islice(self.episode(weights, noise, 0), AUDITED_STEPS + 1):
+            yield current
+        yield self._episode_scores(outcome or current.outcome)
 
     def try_out(self) -> None:
         """Acts a few times, so that a network that cannot work is refused before any work."""
@@ -174,26 +174,26 @@ class Agent:
         seen = torch.as_tensor(seen)
         return seen.to(torch.float32, copy=True) if seen.is_floating_point() else seen.clone()
 
-    def step(self, weights: Weights, moment: EpisodeState, noise: Tensor) -> EpisodeState:
-        memory, (state, reward, terminated) = self.respond(weights, moment, noise)
-        return self.moment_after(moment, memory, state, reward, terminated)
+    def step(self, weights: Weights, current: EpisodeState, noise: Tensor) -> EpisodeState:
+        memory, (state, reward, terminated) = self.respond(weights, current, noise)
+        return self.state_after(current, memory, state, reward, terminated)
 
     @staticmethod
-    def moment_after(moment: EpisodeState, memory: Any, state: State, reward: Any, terminated: Any) -> EpisodeState:
+    def state_after(current: EpisodeState, memory: Any, state: State, reward: Any, terminated: Any) -> EpisodeState:
         reward = one_number(reward, "the reward").to(torch.float32)
-        remainder = moment.remainder
+        remainder = current.remainder
         if isinstance(remainder, Tensor):
-            total_reward, remainder = compensated_add(moment.total_reward, remainder, reward)
+            total_reward, remainder = compensated_add(current.total_reward, remainder, reward)
         else:
-            total_reward = moment.total_reward + reward
-        terminated = moment.terminated | one_number(terminated, "`terminated`").to(torch.bool)
+            total_reward = current.total_reward + reward
+        terminated = current.terminated | one_number(terminated, "`terminated`").to(torch.bool)
         state, memory = tree_map(torch.as_tensor, (state, memory))
-        return EpisodeState(state, memory, total_reward, moment.steps + 1, terminated, remainder)
+        return EpisodeState(state, memory, total_reward, current.steps + 1, terminated, remainder)
 
-    def respond(self, weights: Weights, moment: EpisodeState, noise: Tensor) -> tuple[Any, tuple[State, Any, Any]]:
+    def respond(self, weights: Weights, current: EpisodeState, noise: Tensor) -> tuple[Any, tuple[State, Any, Any]]:
         """The network's next memory, and what the world's `step` makes of its action."""
         # Copies, since a world or a network may change what it is given in place.
-        before, memory = tree_map(torch.clone, (moment.state, moment.memory))
+        before, memory = tree_map(torch.clone, (current.state, current.memory))
         action, memory = self.act(weights, self.observe(before), memory)
         if has_spare_codes(self.world.actions):
             return memory, self._step_or_stay(before, action, noise)
@@ -207,30 +207,30 @@ class Agent:
         acts = code <= last_action
         return choose(acts, moved, state), torch.where(acts, reward, 0.0), acts & terminated
 
-    def judge(self, moment: EpisodeState) -> Tensor:
+    def judge(self, current: EpisodeState) -> Tensor:
         """float32 (4,): fitness, total reward, steps, and 1 if solved."""
-        return self._verdicts(moment.outcome)
+        return self._episode_scores(current.outcome)
 
-    def _verdicts(self, outcome: Outcome) -> Tensor:
-        fitness, solved = (verdict(tree_map(torch.clone, outcome)) for verdict in (self.fitness, self.world.solved))
-        verdicts = {
+    def _episode_scores(self, outcome: Outcome) -> Tensor:
+        fitness, solved = (measure(tree_map(torch.clone, outcome)) for measure in (self.fitness, self.world.solved))
+        scores = {
             "the fitness": fitness,
             "the total reward": outcome.total_reward,
             "the steps": outcome.steps,
             "`solved`": False if solved is None else solved,
         }
-        return torch.stack([one_number(verdict, name).to(torch.float32) for name, verdict in verdicts.items()])
+        return torch.stack([one_number(score, name).to(torch.float32) for name, score in scores.items()])
 
     def episode(self, weights: Tensor, start_noise: Tensor, key: int) -> Iterator[EpisodeState]:
-        """Each moment of one episode, the first included, in plain eager torch. `weights` is (genes,)."""
+        """Each state of one episode, the first included, in plain eager torch. `weights` is (genes,)."""
         named = unflatten(self.controller, weights)
-        moment = self.start(named, start_noise)
-        yield moment
+        current = self.start(named, start_noise)
+        yield current
         for step in range(self.world.step_limit):
             with torch.no_grad():
-                moment = self.step(named, moment, step_noise(torch.tensor(key), step, self.world.step_noise))
-            yield moment
-            if moment.terminated:
+                current = self.step(named, current, step_noise(torch.tensor(key), step, self.world.step_noise))
+            yield current
+            if current.terminated:
                 return
 
 

@@ -26,13 +26,14 @@ class Scores(NamedTuple):
     genomes: np.ndarray  # (runs, population, genes), as any learning has left them
 
     @staticmethod
-    def of_episodes(verdicts: np.ndarray, genomes: np.ndarray) -> Scores:
+    def of_episodes(episode_scores: np.ndarray, genomes: np.ndarray) -> Scores:
         """From float32 (4, runs, population, episodes): fitness, total reward, steps and solved."""
-        if verdicts.shape[-1] == 1:
-            means = verdicts[..., 0]
+        if episode_scores.shape[-1] == 1:
+            means = episode_scores[..., 0]
             return Scores(means[0], means[1], means[2], means[3], means[2], genomes)
-        totals = np.einsum("...e->...", verdicts.astype(np.float64))  # much faster than sum() on a short last axis
-        means = (totals / verdicts.shape[-1]).astype(np.float32)
+        # Much faster than sum() on a short last axis.
+        totals = np.einsum("...e->...", episode_scores.astype(np.float64))
+        means = (totals / episode_scores.shape[-1]).astype(np.float32)
         return Scores(means[0], means[1], means[2], means[3], totals[2], genomes)
 
 
@@ -47,12 +48,12 @@ class Engine(ABC):
     def play(self, genomes: np.ndarray, draws: Draws) -> Scores:
         """Score `genomes` (runs, population, genes), each on all of its run's episodes."""
         check_length(genomes.shape[2], self.agent.genes)
-        verdicts = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
-        self.fill_verdicts(np.ascontiguousarray(genomes, self.codec.dtype), draws, verdicts)
-        return Scores.of_episodes(verdicts, genomes)
+        episode_scores = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
+        self.fill_episode_scores(np.ascontiguousarray(genomes, self.codec.dtype), draws, episode_scores)
+        return Scores.of_episodes(episode_scores, genomes)
 
     def episode(self, weights: np.ndarray, key: int) -> Iterator[EpisodeState]:
-        """Each moment of one episode of the float32 `weights` (genes,), for watching. `key` picks its noise."""
+        """Each state of one episode of the float32 `weights` (genes,), for watching. `key` picks its noise."""
         draws = draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, self.agent.world.reset_noise)
         noise_key = int(draws.keys[0, 0])
         with seeded(self.agent.hidden.generators, noise_key):
@@ -63,5 +64,5 @@ class Engine(ABC):
         return None
 
     @abstractmethod
-    def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
-        """Write each episode's `Agent.judge` to `verdicts` (4, runs, population, episodes)."""
+    def fill_episode_scores(self, genomes: np.ndarray, draws: Draws, episode_scores: np.ndarray) -> None:
+        """Write each episode's `Agent.judge` to `episode_scores` (4, runs, population, episodes)."""

@@ -37,19 +37,19 @@ class GymEngine(Engine):
             OverRows(function, batched=not self._singly) for function in (agent.act, agent.judge, agent.initial_memory)
         )
 
-    def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
-        flat = verdicts.reshape(4, -1)
+    def fill_episode_scores(self, genomes: np.ndarray, draws: Draws, episode_scores: np.ndarray) -> None:
+        flat = episode_scores.reshape(4, -1)
         chunk = 1 if self._singly else max(1, min(self.batch.most_lanes, WEIGHTS_AT_ONCE // self.agent.genes))
         for first in range(0, flat.shape[1], chunk):
             jobs = np.arange(first, min(first + chunk, flat.shape[1]))
-            run, genome, episode = np.unravel_index(jobs, verdicts.shape[1:])
+            run, genome, episode = np.unravel_index(jobs, episode_scores.shape[1:])
             weights = torch.from_numpy(self.codec.decode(genomes[run, genome]))
             seeds = draws.keys[run, episode].tolist()
             with seeded(self.agent.hidden.generators, seeds[0]) if self._singly else nullcontext():
                 flat[:, jobs] = self._play(weights, seeds).T.numpy()
         if self.world.threshold is not None:  # it is for the mean return, and not for each episode's
-            mean_returns = verdicts[1].mean(axis=-1, keepdims=True, dtype=np.float64)
-            verdicts[3] = mean_returns.astype(np.float32) >= self.world.threshold
+            mean_returns = episode_scores[1].mean(axis=-1, keepdims=True, dtype=np.float64)
+            episode_scores[3] = mean_returns.astype(np.float32) >= self.world.threshold
         if cause := self.agent.hidden.cause:
             say_once(f"Playing one episode at a time, which is slow: the code {cause}.")
         elif not self._act.batched:
@@ -83,24 +83,22 @@ class GymEngine(Engine):
         batch, lane = SingleEnvironments(self.world, viewer), np.zeros(1, np.int64)
         named = unflatten(self.agent.controller, torch.from_numpy(weights))
 
-        def moment_of(
-            observations: np.ndarray, memory: object, rewards: float, steps: int, ended: bool
-        ) -> EpisodeState:
+        def state_of(observations: np.ndarray, memory: object, rewards: float, steps: int, ended: bool) -> EpisodeState:
             state = torch.from_numpy(observations[0])
             vars(state)["picture"] = picture_of(viewer)  # it cannot be drawn later
             total_reward = torch.tensor(rewards, dtype=torch.float32)
             return EpisodeState(state, memory, total_reward, torch.tensor(steps), torch.tensor(ended))
 
         rewards = 0.0  # float32 would drift over a long episode
-        moment = moment_of(batch.reset([seed]), self.agent.initial_memory(named), rewards, 0, False)
-        yield moment
+        current = state_of(batch.reset([seed]), self.agent.initial_memory(named), rewards, 0, False)
+        yield current
         for step in range(1, self.world.step_limit + 1):
             with torch.no_grad():
-                action, memory = self.agent.act(named, moment.state, moment.memory)
+                action, memory = self.agent.act(named, current.state, current.memory)
             observations, reward, terminated, truncated = batch.step(lane, action.numpy()[None])
             rewards += float(reward[0])
-            moment = moment_of(observations, memory, rewards, step, bool(terminated[0]))
-            yield moment
+            current = state_of(observations, memory, rewards, step, bool(terminated[0]))
+            yield current
             if terminated[0] or truncated[0]:
                 return
 

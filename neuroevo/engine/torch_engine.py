@@ -40,13 +40,13 @@ class TorchEngine(Engine):
             say_once(f"Playing one episode at a time, which is slow: {obstacle}.")
         self.batched = not obstacle
 
-    def fill_verdicts(self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray) -> None:
-        flat = verdicts.reshape(4, -1)
+    def fill_episode_scores(self, genomes: np.ndarray, draws: Draws, episode_scores: np.ndarray) -> None:
+        flat = episode_scores.reshape(4, -1)
         chunk = max(1, WEIGHTS_AT_ONCE // self.agent.genes)
         play = self._play_together if self.batched else self._play_singly
         for first in range(0, flat.shape[1], chunk):
             jobs = np.arange(first, min(first + chunk, flat.shape[1]))
-            run, genome, episode = np.unravel_index(jobs, verdicts.shape[1:])
+            run, genome, episode = np.unravel_index(jobs, episode_scores.shape[1:])
             inputs = self.codec.decode(genomes[run, genome]), draws.starts[run, episode], draws.keys[run, episode]
             flat[:, jobs] = play(*(torch.from_numpy(each).to(self.device) for each in inputs)).T.cpu().numpy()
 
@@ -56,8 +56,8 @@ class TorchEngine(Engine):
         noise = functools.partial(torch.full, fill_value=0.5, device=self.device)
         try:
             with torch.no_grad(), self.device:
-                moments = checked(agent.start)(weights, noise((2, agent.world.reset_noise)))
-                checked(agent.judge)(checked(agent.step)(weights, moments, noise((2, agent.world.step_noise))))
+                started = checked(agent.start)(weights, noise((2, agent.world.reset_noise)))
+                checked(agent.judge)(checked(agent.step)(weights, started, noise((2, agent.world.step_noise))))
         except RuntimeError as error:
             return str(error).strip().splitlines()[-1].split(". ")[0]  # TorchScript puts a traceback first
         return None
@@ -65,7 +65,7 @@ class TorchEngine(Engine):
     @torch.no_grad()
     def _play_together(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
         agent = self.agent
-        verdicts = weights.new_empty((len(weights), 4))
+        episode_scores = weights.new_empty((len(weights), 4))
 
         def advance(
             weights: dict[str, Tensor], live: EpisodeState, last: EpisodeState, noise: Tensor
@@ -86,18 +86,18 @@ class TorchEngine(Engine):
                 if not len(going):
                     break
                 if len(going) + ROW_MULTIPLE <= 0.7 * len(rows):  # enough have ended to repay dropping them
-                    verdicts[rows] = mapped(agent.judge)(last)
+                    episode_scores[rows] = mapped(agent.judge)(last)
                     kept = functools.partial(torch.index_select, dim=0, index=_padded(going))
                     rows, named, live, last = tree_map(kept, (rows, named, live, last))
-            verdicts[rows] = mapped(agent.judge)(last)
-        return verdicts
+            episode_scores[rows] = mapped(agent.judge)(last)
+        return episode_scores
 
     def _play_singly(self, weights: Tensor, starts: Tensor, keys: Tensor) -> Tensor:
-        verdicts, generators = [], generators_in(self.agent.reach)
+        episode_scores, generators = [], generators_in(self.agent.reach)
         for genome, start, key in zip(weights, starts, keys.tolist(), strict=True):
             with seeded(generators, key), self.device:
-                verdicts.append(self.agent.judge(deque(self.agent.episode(genome, start, key), maxlen=1)[0]))
-        return torch.stack(verdicts)
+                episode_scores.append(self.agent.judge(deque(self.agent.episode(genome, start, key), maxlen=1)[0]))
+        return torch.stack(episode_scores)
 
 
 def _padded(rows: Tensor) -> Tensor:

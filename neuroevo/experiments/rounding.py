@@ -118,7 +118,7 @@ def _episode(agent: Agent, key: int, most_steps: int) -> tuple[list[Any], Outcom
         noise = step_noise(torch.tensor(key), len(rewards), world.step_noise)
         memory, (state, reward, terminated) = agent.respond(weights, moment, noise)
         rewards.append(reward)
-        moment = agent.moment_after(moment, memory, state, reward, terminated)
+        moment = agent.state_after(moment, memory, state, reward, terminated)
     return rewards, moment.outcome
 
 

@@ -126,8 +126,8 @@ def test_a_step_on_another_device_mixes_in_no_cpu_tensor(world):
     with device:
         weights = unflatten(agent.controller, torch.zeros(2, agent.genes))
         moments = mapped(agent.start)(weights, torch.zeros(2, agent.world.reset_noise))
-        verdicts = mapped(agent.judge)(mapped(agent.step)(weights, moments, torch.zeros(2, agent.world.step_noise)))
-    assert (verdicts.device, verdicts.shape) == (device, (2, 4))
+        scores = mapped(agent.judge)(mapped(agent.step)(weights, moments, torch.zeros(2, agent.world.step_noise)))
+    assert (scores.device, scores.shape) == (device, (2, 4))
     assert next(job.controller.parameters()).device.type == "cpu"
 
 

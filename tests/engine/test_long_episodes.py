@@ -56,5 +56,5 @@ def test_an_infinite_total_stays_infinite(engine, reward, total):
 
 
 def test_the_steps_of_many_long_episodes_are_counted_exactly():
-    verdicts = np.full((4, 1, 1, 5), 2**24 - 1, np.float32)
-    assert int(Scores.of_episodes(verdicts, None).env_steps[0, 0]) == 5 * (2**24 - 1)
+    scores = np.full((4, 1, 1, 5), 2**24 - 1, np.float32)
+    assert int(Scores.of_episodes(scores, None).env_steps[0, 0]) == 5 * (2**24 - 1)

@@ -1,4 +1,4 @@
-"""States, memories and verdicts in the forms that people write them in."""
+"""States, memories and scores in the forms that people write them in."""
 
 import numpy as np
 import pytest

@@ -24,7 +24,7 @@ from neuroevo.genomes.codecs import Quantised, Real
 
 SECONDS_WORTH_SHARING = 300e-6
 CHECKED_EPISODES, CHECKED_STEPS = 5, 3
-NO_MOMENTS = np.empty((0, 0), np.int32)
+NO_STATES = np.empty((0, 0), np.int32)
 
 _checked: set[int] = set()
 
@@ -61,11 +61,11 @@ class FusedEngine(Engine):
         self._as_traced = now  # a cache, perhaps, that another task has added to
         return None
 
-    def fill_verdicts(
-        self, genomes: np.ndarray, draws: Draws, verdicts: np.ndarray, moments: np.ndarray = NO_MOMENTS
+    def fill_episode_scores(
+        self, genomes: np.ndarray, draws: Draws, episode_scores: np.ndarray, last_states: np.ndarray = NO_STATES
     ) -> None:
-        words, began = verdicts.view(np.int32).reshape(4, -1), time.perf_counter()
-        arrays = *self._bound, genomes.view(np.uint8), draws.starts.view(np.int32), draws.keys, words, moments
+        words, began = episode_scores.view(np.int32).reshape(4, -1), time.perf_counter()
+        arrays = *self._bound, genomes.view(np.uint8), draws.starts.view(np.int32), draws.keys, words, last_states
 
         def play(span: tuple[int, int]) -> None:
             if play_episodes(*arrays, *span):
@@ -83,14 +83,14 @@ class FusedEngine(Engine):
         self._seconds_a_job = (time.perf_counter() - began) * max(parts, 1) / max(jobs, 1)
 
     def endings(self, genomes: np.ndarray, draws: Draws) -> np.ndarray:
-        """float64 (jobs, words): the leaves of each episode's last `EpisodeState`, flattened, and then its verdict."""
+        """float64 (jobs, words): the leaves of each episode's last `EpisodeState`, flattened, and then its scores."""
         first = next(self.episode(np.zeros(self.agent.genes, np.float32), 0))
         is_float = np.concatenate([np.full(leaf.numel(), leaf.is_floating_point()) for leaf in tree_leaves(first)])
-        verdicts = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
-        words = np.empty((len(is_float), verdicts[0].size), np.int32)
-        self.fill_verdicts(genomes, draws, verdicts, words)
+        episode_scores = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
+        words = np.empty((len(is_float), episode_scores[0].size), np.int32)
+        self.fill_episode_scores(genomes, draws, episode_scores, words)
         with np.errstate(invalid="ignore"):
-            return np.c_[np.where(is_float, words.T.view(np.float32), words.T), verdicts.reshape(4, -1).T]
+            return np.c_[np.where(is_float, words.T.view(np.float32), words.T), episode_scores.reshape(4, -1).T]
 
     def _check_against_torch(self) -> None:
         """The last defence against a value that was baked in unseen. A minority may differ, at a threshold."""

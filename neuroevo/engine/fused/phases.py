@@ -27,8 +27,8 @@ class Slots(NamedTuple):
     fresh: int  # 1 in a lane that has just been given an episode
     active: int  # 1 in a lane whose episode goes on
     fault: int
-    verdict: int  # the four words of `Agent.judge`
-    moment: int
+    scores: int  # the four words of `Agent.judge`
+    episode_state: int
     end: int
 
 
@@ -55,8 +55,8 @@ class _Phases:
         self.sample_weights = torch.full_like(flatten(agent.controller), sample - 0.5, dtype=torch.float32)
         first = agent.start(unflatten(agent.controller, self.sample_weights), self.sample_start)
         steps = torch.tensor(max(1, round((sample + 0.25) * world.step_limit)))
-        self.sample_moment = tree_map(torch.clone, first._replace(total_reward=torch.tensor(sample), steps=steps))
-        check_dtypes("a state or memory", [x.dtype for x in tree_leaves(self.sample_moment)])
+        self.sample_state = tree_map(torch.clone, first._replace(total_reward=torch.tensor(sample), steps=steps))
+        check_dtypes("a state or memory", [x.dtype for x in tree_leaves(self.sample_state)])
 
         # The first constant, so that the engine can cut episodes short to check them.
         self.step_limit = self.program.constant(world.step_limit, np.int32)
@@ -64,10 +64,10 @@ class _Phases:
         self.genome = allocate((-(-agent.genes * np.dtype(codec.dtype).itemsize // 4),))
         self.start_noise = allocate((world.reset_noise,))
         self.key, self.fresh, self.active, self.fault = (allocate(()) for _ in range(4))
-        self.verdict = allocate((4,))
-        self.moment = allocate((sum(x.numel() for x in tree_leaves(self.sample_moment)),))
+        self.scores = allocate((4,))
+        self.episode_state = allocate((sum(x.numel() for x in tree_leaves(self.sample_state)),))
         steps_at = sum(x.numel() for x in tree_leaves((first.state, first.memory, first.total_reward)))
-        self.steps, self.terminated = self.moment[steps_at : steps_at + 2]
+        self.steps, self.terminated = self.episode_state[steps_at : steps_at + 2]
 
         self.program.begin_function("start")
         self.weights = self.decode(codec)[: agent.genes]
@@ -77,13 +77,13 @@ class _Phases:
         self.program.begin_function("judge")
         self.trace_judge()
         roughen_hidden_tanh(self.program, self.weights, self.shown())
-        firsts = self.key, self.fresh, self.active, self.fault, self.verdict[0], self.moment[0]
+        firsts = self.key, self.fresh, self.active, self.fault, self.scores[0], self.episode_state[0]
         self.slots = Slots._make((0, len(self.genome), *map(int, firsts), self.program.slots))
 
     def shown(self) -> Ids:
-        """The slots that are of interest outside the network: all of the moment but its memory, and the verdict."""
-        state, memory = (sum(x.numel() for x in tree_leaves(part)) for part in self.sample_moment[:2])
-        return np.concatenate([self.moment[:state], self.moment[state + memory :], self.verdict])
+        """The slots that are of interest outside the network: the `EpisodeState` but for its memory, and the scores."""
+        state, memory = (sum(x.numel() for x in tree_leaves(part)) for part in self.sample_state[:2])
+        return np.concatenate([self.episode_state[:state], self.episode_state[state + memory :], self.scores])
 
     def decode(self, codec: Quantised | Real) -> Ids:
         if isinstance(codec, Real):
@@ -95,27 +95,27 @@ class _Phases:
         return program.apply(operation, self.genome[:, None], places, *scale, in_memory=True).ravel()
 
     def trace_start(self) -> None:
-        moment = self.run(
+        reached = self.run(
             lambda weights, noise: self.agent.start(unflatten(self.agent.controller, weights), noise),
             self.fresh,
             (self.sample_weights, self.weights),
             (self.sample_start, self.start_noise),
         )
-        self.assign(self.fresh, self.moment_ids(moment))
+        self.assign(self.fresh, self.state_ids(reached))
         self.program.store(self.active, self.program.apply("ior", self.active, self.fresh))
         self.program.store(self.fresh, self.program.literal(0))
 
     def trace_step(self) -> None:
         program, agent, size = self.program, self.agent, self.agent.world.step_noise
         noise = program.apply(("noise", size), self.key, self.steps, program.constant(np.arange(size), np.int32))
-        moment = self.run(
-            lambda weights, moment, noise: agent.step(unflatten(agent.controller, weights), moment, noise),
+        reached = self.run(
+            lambda weights, before, noise: agent.step(unflatten(agent.controller, weights), before, noise),
             self.active,
             (self.sample_weights, self.weights),
-            (self.sample_moment, self.moment),
+            (self.sample_state, self.episode_state),
             (self.sample_noise, noise),
         )
-        self.assign(self.active, self.moment_ids(moment))
+        self.assign(self.active, self.state_ids(reached))
         in_time = program.apply(("icompare", "<"), self.steps, self.step_limit)
         going = program.apply(("icompare", ">"), in_time, self.terminated)
         program.store(self.active, program.apply("iand", self.active, going))
@@ -124,8 +124,8 @@ class _Phases:
         # Lanes that have had no episode yet have made no steps, and their state of zeros may be no valid state.
         ended = self.program.apply(("icompare", ">"), self.steps, self.program.literal(0))
         ended = self.program.apply(("icompare", ">"), ended, self.active)
-        verdict = self.run(self.agent.judge, ended, (self.sample_moment, self.moment))
-        self.program.store(self.verdict, self.tracer.ids(verdict, torch.float32))
+        scores = self.run(self.agent.judge, ended, (self.sample_state, self.episode_state))
+        self.program.store(self.scores, self.tracer.ids(scores, torch.float32))
 
     def run(self, function: Callable[..., Any], lanes: Ids, *inputs: tuple[Any, Ids]) -> Any:
         """Trace `function` on (sample, ids) pairs, and note its faults in the `lanes` that count."""
@@ -144,19 +144,19 @@ class _Phases:
             program.store(self.fault, program.apply("ior", self.fault, program.apply("iand", lanes, fault)))
         return result
 
-    def moment_ids(self, moment: EpisodeState) -> Ids:
+    def state_ids(self, reached: EpisodeState) -> Ids:
         def form(tree: Any) -> Any:
             leaves, structure = tree_flatten(tree)
             return structure, [(x.shape, x.is_floating_point(), x.dtype == torch.bool) for x in leaves]
 
-        leaves: list[Tensor] = tree_leaves(moment)
+        leaves: list[Tensor] = tree_leaves(reached)
         check_dtypes("a state or memory", [x.dtype for x in leaves])
-        if form(moment) != form(self.sample_moment):
+        if form(reached) != form(self.sample_state):
             raise UntraceableError("a state or memory whose shape or dtype changes during a step")
         return np.concatenate([self.tracer.ids(x, x.dtype).ravel() for x in leaves])
 
-    def assign(self, lanes: Ids, moment: Ids) -> None:
-        """Set the moment in `lanes` alone. All of the old one is read before any is overwritten."""
-        stretches = self.program.stretches(moment)
-        chosen = [self.program.apply("where", lanes, moment[part], self.moment[part]) for part in stretches]
-        self.program.store(self.moment, np.concatenate(chosen))
+    def assign(self, lanes: Ids, ids: Ids) -> None:
+        """Set the `EpisodeState` in `lanes` alone. All of the old one is read before any is overwritten."""
+        stretches = self.program.stretches(ids)
+        chosen = [self.program.apply("where", lanes, ids[part], self.episode_state[part]) for part in stretches]
+        self.program.store(self.episode_state, np.concatenate(chosen))

@@ -51,19 +51,19 @@ def play_episodes(
     genomes: np.ndarray,
     starts: np.ndarray,
     keys: np.ndarray,
-    verdicts: np.ndarray,
-    moments: np.ndarray,
+    episode_scores: np.ndarray,
+    last_states: np.ndarray,
     job: int,
     end: int,
 ) -> bool:
     """Play jobs `job` to `end`, a job being one episode of one genome. Returns whether any lane had a fault.
 
     `plan` holds the addresses of start, step and judge, the width, and the `Slots`. `genomes` is the bytes of (runs,
-    population, genes). `starts` (runs, episodes, noise), `verdicts` (4, jobs) and `moments` (words, jobs) are viewed
-    as int32; `moments` receives each job's last moment, and may have no rows.
+    population, genes). `starts` (runs, episodes, noise), `episode_scores` (4, jobs) and `last_states` (words, jobs)
+    are viewed as int32; `last_states` receives each job's last `EpisodeState`, and may have no rows.
     """
     start, step, judge, width = plan[:4]
-    genome_at, start_at, key_at, fresh_at, active_at, fault_at, verdict_at, moment_at, slots = plan[4:]
+    genome_at, start_at, key_at, fresh_at, active_at, fault_at, scores_at, state_at, slots = plan[4:]
     padded = np.zeros(slots * width + CACHE_LINE // 4, np.int32)
     scratch = padded[(-np.int64(padded.ctypes.data) % CACHE_LINE) // 4 :]
     active = scratch[active_at * width : (active_at + 1) * width]
@@ -76,9 +76,9 @@ def play_episodes(
             if not active[lane]:
                 if playing[lane] >= 0:
                     for row in range(4):
-                        verdicts[row, Index(playing[lane])] = scratch[Index((verdict_at + row) * width + lane)]
-                    for row in range(len(moments)):
-                        moments[row, playing[lane]] = scratch[(moment_at + row) * width + lane]
+                        episode_scores[row, Index(playing[lane])] = scratch[Index((scores_at + row) * width + lane)]
+                    for row in range(len(last_states)):
+                        last_states[row, playing[lane]] = scratch[(state_at + row) * width + lane]
                 playing[lane] = job if job < end else -1
                 if job < end:
                     _load_genome(scratch, Index(genome_at * width + lane), Index(width), genomes[run, genome])

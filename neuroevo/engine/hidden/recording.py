@@ -1,4 +1,4 @@
-"""Whether a verdict on an episode may keep or show the outcome that it is given, as a best-so-far tracker does."""
+"""Whether a fitness or a `solved` may keep or show the outcome that it is given, as a best-so-far tracker does."""
 
 import dis
 from collections.abc import Callable
@@ -11,9 +11,9 @@ from neuroevo.engine.hidden.reach import Reach
 OUTLETS = {*READS_A_VALUE, *CHANGING_METHODS, *TAKING_METHODS, "float", "int", "setattr", "write", "writerow", "put"}
 
 
-def may_record(*verdicts: Callable[..., Any]) -> bool:
+def may_record(*functions: Callable[..., Any]) -> bool:
     """If so, they must be tried on the outcomes of whole, real episodes alone, whatever those cost."""
-    reach = Reach({str(index): each for index, each in enumerate(verdicts)}, ())
+    reach = Reach({str(index): each for index, each in enumerate(functions)}, ())
     parts = [part for code in reach.code for part in nested_code(code)]
     stores_items = any(each.opname in ITEM_STORES for part in parts for each in dis.get_instructions(part))
     logs = any(names.logged for names in reach.code.values())
