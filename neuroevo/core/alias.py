@@ -3,8 +3,6 @@
 A table is uint32 (outcomes, 2): how much of each slot its own outcome keeps, out of 2**32, and who gets the rest.
 """
 
-from typing import Any
-
 import numpy as np
 
 from neuroevo.core.kernels import kernel
@@ -39,7 +37,7 @@ def _pair_slots(shares: np.ndarray, ascending: np.ndarray, tables: np.ndarray) -
 
 
 @kernel
-def draw_alias(stream: Stream, table: np.ndarray) -> Any:
+def draw_alias(stream: Stream, table: np.ndarray) -> np.uint64:
     """An outcome, as a uint64."""
     bits = random_bits(stream)
     slot = ((bits >> np.uint64(32)) * np.uint64(len(table))) >> np.uint64(32)

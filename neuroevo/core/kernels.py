@@ -11,28 +11,36 @@ from typing import Any, cast
 
 import numba
 import numba.extending
+import numpy as np
+from llvmlite import ir
 from numba.core import caching, cgutils, compiler, serialize
 from numba.core.runtime import rtsys
+from numba.core.typing import Signature
 
 from neuroevo.core import cache
 
+Integer = int | np.integer
+"""In a kernel, a whole number of any width or sign."""
+Intrinsic = tuple[Signature, Callable[..., ir.Value]]
+"""What an `intrinsic` returns: the types of a call, and the function that writes its code."""
 
-def intrinsic(typing: Callable[..., Any]) -> Any:
+
+def intrinsic(typing: Callable[..., Intrinsic | None]) -> Any:
     """numba's decorator for a function that is written as LLVM code, and can be called only from kernels."""
     return numba.extending.intrinsic(typing)
 
 
-def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function that allocates no arrays: it counts no references, which makes slices and calls free."""
     return _compiled(function, allocates=False)
 
 
-def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+def allocating_kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function that makes arrays. It and a `kernel` may call each other, if no array is returned."""
     return _compiled(function, allocates=True)
 
 
-def _compiled[Function: Callable[..., Any]](function: Function, *, allocates: bool) -> Function:
+def _compiled[Function: Callable[..., object]](function: Function, *, allocates: bool) -> Function:
     # A call passes every array as seven or more words, which would double a learner's time, so kernels are inlined.
     options: dict[str, Any] = {"forceinline": not allocates, "_nrt": allocates, "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
@@ -40,7 +48,7 @@ def _compiled[Function: Callable[..., Any]](function: Function, *, allocates: bo
     return cast(Function, dispatcher)
 
 
-def _fingerprint(function: Any, seen: set[Any]) -> list[str]:
+def _fingerprint(function: Callable[..., object], seen: set[object]) -> list[str]:
     """What the machine code depends on: the files of the function and its callees, and the constants they read."""
     seen.add(function)
     parts = [cache.source_key(function.__code__.co_filename)]
@@ -55,15 +63,15 @@ def _fingerprint(function: Any, seen: set[Any]) -> list[str]:
 
 
 class _KernelCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., object]) -> None:
         self.function = function
 
-    def entry(self, signature: Any, codegen: Any) -> str:
+    def entry(self, signature: object, codegen: Any) -> str:
         versions = numba.__version__, sys.version, cache.source_key(__file__), codegen.magic_tuple()
         name = self.function.__name__
         return f"{name}-{cache.key(versions, str(signature), _fingerprint(self.function, set()))}"
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, sig: object, target_context: Any) -> compiler.CompileResult | None:
         payload = cache.read(self.entry(sig, target_context.codegen()))
         if payload is None:
             cache.announce_compiling()
@@ -72,18 +80,18 @@ class _KernelCache(caching.NullCache):
         rtsys.initialize(target_context)
         return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
 
-    def save_overload(self, sig: Any, data: Any) -> None:
+    def save_overload(self, sig: object, data: Any) -> None:
         if not data.library.has_dynamic_globals:
             cache.write(self.entry(sig, data.codegen), serialize.dumps(data._reduce()))
 
 
 @intrinsic
-def copy_into(typing: Any, target: Any, source: Any) -> Any:
+def copy_into(typing: object, target: numba.types.Array, source: numba.types.Array) -> Intrinsic | None:
     """In a kernel, `target[:] = source` for contiguous arrays of one type and size, without numba's slow checks."""
     if target.layout != "C" or source.layout != "C" or target.dtype != source.dtype:
         return None
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
         to, of = (context.make_array(t)(context, builder, a) for t, a in zip(signature.args, arguments, strict=True))
         cgutils.raw_memmove(builder, to.data, of.data, to.nitems, to.itemsize)
         return context.get_dummy_value()

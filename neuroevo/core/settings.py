@@ -45,20 +45,20 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise SettingError(f"{name} must be true or false; got {value!r}")
     return value
 
 
-def file_name(name: str, value: Any) -> str:
+def file_name(name: str, value: object) -> str:
     if not isinstance(value, str | os.PathLike):
         raise SettingError(f"{name} must be the name of a file; got {value!r}")
     return os.fspath(value)
 
 
 def one_of(*options: str, or_function: bool = False) -> Rule:
-    def rule(name: str, value: Any) -> Any:
+    def rule(name: str, value: object) -> object:
         if or_function and callable(value):
             return value
         if str(value).lower() not in options:
@@ -68,7 +68,7 @@ def one_of(*options: str, or_function: bool = False) -> Rule:
     return rule
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
@@ -92,7 +92,7 @@ def unless_zero(other: str) -> Counts:
     return Counts(other, (0,), False, f"method.{other} above 0")
 
 
-def setting(default: Any, rule: Rule, *counts: Counts) -> Any:
+def setting(default: object, rule: Rule, *counts: Counts) -> Any:
     """A dataclass field that is held to `rule`. If the default is None, None is allowed, and "auto" stands for it."""
     return dataclasses.field(default=default, metadata={"rule": rule, "counts": counts})
 
@@ -102,7 +102,7 @@ def part(kind: type | None = None, *counts: Counts) -> Any:
     return dataclasses.field(default=kind and kind(), metadata={"part": kind, "counts": counts})
 
 
-def _checked(field: dataclasses.Field, group: str, value: Any) -> Any:
+def _checked(field: dataclasses.Field, group: str, value: object) -> Any:
     if value is None or (field.default is None and str(value).lower() == AUTO):
         return field.default
     return field.metadata["rule"](f"{group}.{field.name}", value)
@@ -115,7 +115,7 @@ def check_settings(settings: Any, group: str) -> None:
             setattr(settings, field.name, _checked(field, group, getattr(settings, field.name)))
 
 
-def assembled(kind: Any, group: str, values: Mapping[str, Any], **others: object) -> Any:
+def assembled(kind: Any, group: str, values: Mapping[str, object], **others: object) -> Any:
     """A checked dataclass, in which it and its parts have their settings from `values`. `others` are further fields."""
     for field in dataclasses.fields(kind):
         if field.metadata.get("part"):

@@ -3,9 +3,8 @@
 import inspect
 from annotationlib import Format
 from collections.abc import Callable
-from typing import Any
 
 
-def signature(function: Callable[..., Any]) -> inspect.Signature:
+def signature(function: Callable[..., object]) -> inspect.Signature:
     """Its annotations may name what is imported only for type checkers."""
     return inspect.signature(function, annotation_format=Format.FORWARDREF)

@@ -14,9 +14,10 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from llvmlite import ir
 from numba.core import cgutils
 
-from neuroevo.core.kernels import intrinsic, kernel
+from neuroevo.core.kernels import Integer, Intrinsic, intrinsic, kernel
 
 Stream = Any
 """A pointer to a counter, from `open_stream`. Outside a kernel, a uint64 array of one element."""
@@ -43,14 +44,14 @@ class Purpose(IntEnum):
 
 
 @kernel
-def _scramble(bits: Any) -> Any:
+def _scramble(bits: np.uint64) -> np.uint64:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
 
 
 @kernel
-def subkey(key: Any, label: Any) -> Any:
+def subkey(key: Integer, label: Integer) -> np.uint64:
     """An independent key for each whole number `label`."""
     return _scramble(_scramble(np.uint64(key) + GOLDEN) + np.uint64(label) * GOLDEN)
 
@@ -93,15 +94,15 @@ def seeded_globals(seed: int) -> Iterator[None]:
 
 
 @intrinsic
-def open_stream(typing: Any, key: Any, iteration: Any, purpose: Any, individual: Any) -> Any:
+def open_stream(typing: object, key: object, iteration: object, purpose: object, individual: object) -> Intrinsic:
     """In a kernel: the stream of these labels. It lives on the caller's stack, so pass it down but never return it."""
 
-    def first_counter(key: Any, iteration: Any, purpose: Any, individual: Any) -> Any:
+    def first_counter(key: Integer, iteration: Integer, purpose: Integer, individual: Integer) -> np.uint64:
         return subkey(subkey(subkey(key, iteration), purpose), individual)
 
     word = numba.uint64
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
         counter = context.compile_internal(builder, first_counter, word(word, word, word, word), arguments)
         return cgutils.alloca_once_value(builder, counter)
 
@@ -109,7 +110,7 @@ def open_stream(typing: Any, key: Any, iteration: Any, purpose: Any, individual:
 
 
 @kernel
-def random_bits(stream: Stream) -> Any:
+def random_bits(stream: Stream) -> np.uint64:
     """64 random bits, as a uint64."""
     stream[0] += GOLDEN
     return _scramble(stream[0])
@@ -122,7 +123,7 @@ def uniform(stream: Stream) -> float:
 
 
 @kernel
-def below(stream: Stream, count: Any) -> Any:
+def below(stream: Stream, count: Integer) -> Any:
     """A whole number in [0, count), for counts below 2**32."""
     return np.int64(((random_bits(stream) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
 

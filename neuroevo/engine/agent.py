@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,11 +23,13 @@ from neuroevo.engine.hidden.snapshot import generators_in
 from neuroevo.engine.noise import step_noise
 from neuroevo.engine.parameters.holding import Holder, Weights
 from neuroevo.engine.parameters.trial import check_follows_weights
-from neuroevo.engine.states import arranged_like, as_tensors, choose
+from neuroevo.engine.states import Tree, arranged_like, as_tensors, choose
 from neuroevo.engine.summation import PLAINLY_SUMMED_TERMS, compensated_add
 from neuroevo.genomes.weights import count_weights, unflatten
 
 Fitness = Callable[[Outcome], Tensor]
+Step = tuple[State, Tensor | float, Tensor | bool]
+"""What `World.step` returns."""
 
 AUDITED_STEPS = 8
 
@@ -36,11 +38,11 @@ class EpisodeState(NamedTuple):
     """All that an episode carries from one step to the next."""
 
     state: State
-    memory: Any
+    memory: Tree
     total_reward: Tensor
     steps: Tensor
     terminated: Tensor
-    remainder: Any = ()  # in a long episode, what rounding has left out of `total_reward`
+    remainder: Tensor | tuple[()] = ()  # in a long episode, what rounding has left out of `total_reward`
 
     @property
     def outcome(self) -> Outcome:
@@ -60,7 +62,7 @@ class Agent:
         if not self.genes:
             raise SettingError(f"{type(controller).__name__} has no parameters to evolve")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """What has been found out about the code holds for this process's objects alone."""
         return Agent, (self.controller, self.world, self.fitness)
 
@@ -104,7 +106,7 @@ class Agent:
         weights = torch.from_numpy(generator.uniform(-1, 1, self.genes) / self.genes**0.25).float()
         return weights, torch.from_numpy(generator.uniform(0.01, 0.99, self.world.reset_noise)).float()
 
-    def _audited_episode(self, outcome: Outcome | None) -> Iterator[Any]:
+    def _audited_episode(self, outcome: Outcome | None) -> Iterator[Tree]:
         """A few steps, and the scores of `outcome`, or else of those steps."""
         weights, noise = self._sample_inputs()
         if steps_by_itself(self.world):
@@ -126,7 +128,7 @@ class Agent:
                 f"the network cannot take this world's {self.world.observation_size} observations: {error}"
             ) from error
 
-    def _first_action(self, weights: Weights) -> tuple[Tensor, Any]:
+    def _first_action(self, weights: Weights) -> tuple[Tensor, Tree]:
         return self.act(weights, torch.zeros(self.world.observation_size), self.initial_memory(weights))
 
     def start(self, weights: Weights, noise: Tensor) -> EpisodeState:
@@ -135,7 +137,7 @@ class Agent:
         remainder = zero if self.world.step_limit > PLAINLY_SUMMED_TERMS else ()
         return EpisodeState(state, self.initial_memory(weights), zero, zero.long(), zero.bool(), remainder)
 
-    def initial_memory(self, weights: Weights) -> Any:
+    def initial_memory(self, weights: Weights) -> Tree:
         if not self.recurrent:
             return ()
         with self._holder.holding(weights):
@@ -145,7 +147,7 @@ class Agent:
             raise SettingError("initial_memory() must return tensors, such as torch.zeros(size), and not None")
         return as_tensors(memory, "the memory")
 
-    def act(self, weights: Weights, observation: Tensor, memory: Any) -> tuple[Tensor, Any]:
+    def act(self, weights: Weights, observation: Tensor, memory: Tree) -> tuple[Tensor, Tree]:
         """The action and the next memory."""
         with self._holder.holding(weights):
             result = self._forward(observation, memory)
@@ -155,7 +157,7 @@ class Agent:
             raise SettingError(f"the network gives {output.numel()} outputs, but this world needs {needed}")
         return to_action(self.world.actions, output.reshape(needed)), memory
 
-    def _forward(self, observation: Tensor, memory: Any) -> tuple[Tensor, Any]:
+    def _forward(self, observation: Tensor, memory: Tree) -> tuple[Tensor, Tree]:
         name = type(self.controller).__name__
         result = self.controller(observation, memory) if self.recurrent else (self.controller(observation), ())
         if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[0], Tensor):
@@ -179,7 +181,9 @@ class Agent:
         return self.state_after(current, memory, state, reward, terminated)
 
     @staticmethod
-    def state_after(current: EpisodeState, memory: Any, state: State, reward: Any, terminated: Any) -> EpisodeState:
+    def state_after(
+        current: EpisodeState, memory: Tree, state: State, reward: object, terminated: object
+    ) -> EpisodeState:
         reward = one_number(reward, "the reward").to(torch.float32)
         remainder = current.remainder
         if isinstance(remainder, Tensor):
@@ -190,7 +194,7 @@ class Agent:
         state, memory = tree_map(torch.as_tensor, (state, memory))
         return EpisodeState(state, memory, total_reward, current.steps + 1, terminated, remainder)
 
-    def respond(self, weights: Weights, current: EpisodeState, noise: Tensor) -> tuple[Any, tuple[State, Any, Any]]:
+    def respond(self, weights: Weights, current: EpisodeState, noise: Tensor) -> tuple[Tree, Step]:
         """The network's next memory, and what the world's `step` makes of its action."""
         # Copies, since a world or a network may change what it is given in place.
         before, memory = tree_map(torch.clone, (current.state, current.memory))
@@ -243,14 +247,14 @@ def first_state(world: World) -> State:
     return as_tensors(world.reset(torch.full((world.reset_noise,), 0.5)), "the state")
 
 
-def _needed_arguments(forward: Any) -> int:
+def _needed_arguments(forward: Callable[..., object]) -> int:
     if isinstance(forward, torch.ScriptMethod):
         return sum(not argument.has_default_value() for argument in forward.schema.arguments[1:])
     arguments = signature(forward).parameters.values()
     return sum(each.default is each.empty and each.kind < each.VAR_POSITIONAL for each in arguments)
 
 
-def checked_step(world: World, state: State, action: Tensor, noise: Tensor) -> tuple[State, Any, Any]:
+def checked_step(world: World, state: State, action: Tensor, noise: Tensor) -> Step:
     result = world.step(state, action, noise)
     if not isinstance(result, tuple | list) or len(result) != 3:
         raise SettingError(f"{type(world).__name__}.step must return (state, reward, terminated)")
@@ -258,7 +262,7 @@ def checked_step(world: World, state: State, action: Tensor, noise: Tensor) -> t
     return arranged_like(state, reached, f"{type(world).__name__}.step returned a state"), reward, terminated
 
 
-def one_number(value: Any, name: str) -> Tensor:
+def one_number(value: object, name: str) -> Tensor:
     """`value` as a scalar tensor. `name` says what it is, for the message if it is not one."""
     if value is None:
         raise SettingError(f"{name} must be one number, but the function returned None")

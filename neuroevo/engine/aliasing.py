@@ -3,11 +3,11 @@
 In eager torch it is one. Under vmap and in a trace it is a copy, which is right only until either side is changed.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
+
+from neuroevo.engine.states import Tree
 
 
 class AliasingError(RuntimeError):
@@ -45,7 +45,7 @@ class Picks:
         if storage_of(source) != storage_of(copy):
             self._pairs.append((_Seen(source), _Seen(copy)))
 
-    def check_call(self, name: str, args: Any, kwargs: Any) -> None:
+    def check_call(self, name: str, args: Tree, kwargs: Tree) -> None:
         if self._pairs and name == "__setitem__" and isinstance(args[2], Tensor):
             source, copy = self._pairs[-1]
             # `x[i] += 1` changes the copy and then assigns it, which puts the source right again.
@@ -54,7 +54,7 @@ class Picks:
         if name != "__get__":
             self.check_use(args, kwargs)
 
-    def check_use(self, *values: Any) -> None:
+    def check_use(self, *values: Tree) -> None:
         if any(source.changed or copy.changed for source, copy in self._pairs):
             used = {storage_of(leaf) for leaf in tree_leaves(values) if isinstance(leaf, Tensor)}
             for pair in self._pairs:

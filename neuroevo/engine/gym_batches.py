@@ -2,8 +2,8 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import closing
-from typing import Any
 
 import gymnasium
 import numpy as np
@@ -87,7 +87,7 @@ def random_outcome(world: GymWorld, seed: int) -> Outcome:
     return Outcome(*map(torch.tensor, ending))
 
 
-def _column(values: tuple[Any, ...]) -> np.ndarray:
+def _column(values: tuple[object, ...]) -> np.ndarray:
     return np.array(values).astype(np.float64, casting="same_kind").reshape(len(values))
 
 
@@ -127,8 +127,8 @@ class _LaneGenerator:
         distinct, self._of_lane = np.unique(seeds, return_inverse=True)
         self._generators = [np.random.default_rng(seed) for seed in distinct.tolist()]
 
-    def __getattr__(self, name: str) -> Any:
-        def draw(*arguments: Any, size: Any, **keywords: Any) -> np.ndarray:
+    def __getattr__(self, name: str) -> Callable[..., np.ndarray]:
+        def draw(*arguments: object, size: int | tuple[int, ...], **keywords: object) -> np.ndarray:
             shape = np.atleast_1d(size).tolist()
             assert shape.pop() == len(self._of_lane), "the lanes must be the last axis"
             draws = [getattr(each, name)(*arguments, size=shape, **keywords) for each in self._generators]

@@ -1,21 +1,21 @@
 """Applies a function that is written for one individual to many, whether or not it can be batched."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
+from neuroevo.engine.states import Tree
 from neuroevo.engine.vmap import mapped
 
 
 class OverRows:
     """`mapped(function)`, or from the first time that fails, as on a branch on a tensor's value, a loop."""
 
-    def __init__(self, function: Callable[..., Any], *, batched: bool = True) -> None:
+    def __init__(self, function: Callable[..., Tree], *, batched: bool = True) -> None:
         self.function, self.batched, self._checked = function, batched, False
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Tree) -> Tree:
         if self.batched:
             try:
                 # Copies, since a failed attempt must not have changed the arguments.

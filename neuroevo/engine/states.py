@@ -10,16 +10,19 @@ from torch.utils._pytree import tree_map
 
 from neuroevo.core.errors import SettingError
 
+Tree = Any
+"""A tensor, or tuples, lists and dicts of them, nested to any depth."""
 
-def choose(condition: Tensor, if_true: Any, if_false: Any) -> Any:
+
+def choose(condition: Tensor, if_true: Tree, if_false: Tree) -> Tree:
     """`torch.where` over two trees of tensors."""
     return tree_map(lambda a, b: torch.where(condition, a, b), if_true, if_false)
 
 
-def as_tensors(tree: Any, name: str) -> Any:
+def as_tensors(tree: Tree, name: str) -> Tree:
     """With a tensor for each number or array. `name` says what the tree is, for the message if it holds others."""
 
-    def as_tensor(leaf: Any) -> Tensor:
+    def as_tensor(leaf: object) -> Tensor:
         try:
             return torch.as_tensor(leaf)
         except (RuntimeError, TypeError) as error:
@@ -33,7 +36,7 @@ def as_tensors(tree: Any, name: str) -> Any:
     return tree_map(as_tensor, tree)
 
 
-def arranged_like(model: Any, tree: Any, source: str) -> Any:
+def arranged_like(model: Tree, tree: Tree, source: str) -> Tree:
     """`tree` in the containers of `model`: with its order of keys, and a tuple or a list where it has one.
 
     `source` begins the message if the two hold different things, as in "Maze.step returned a state".
@@ -50,7 +53,7 @@ def arranged_like(model: Any, tree: Any, source: str) -> Any:
     return tree
 
 
-def _outline(tree: Any) -> str:
+def _outline(tree: object) -> str:
     if isinstance(tree, Mapping):
         return f"the keys {', '.join(sorted(map(str, tree)))}"
     if isinstance(tree, list | tuple):

@@ -11,16 +11,19 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from neuroevo.engine.aliasing import Picks
+from neuroevo.engine.states import Tree
 from neuroevo.engine.vmap_mends import MENDS, check_range
 
+Bias = Tensor | None
 
-def mapped(function: Callable[..., Any], *, checked: bool = False) -> Callable[..., Any]:
+
+def mapped(function: Callable[..., Tree], *, checked: bool = False) -> Callable[..., Tree]:
     """`function` over the first dimension of all of its arguments. It raises RuntimeError if that cannot be done.
 
     Code that vmap would run wrongly raises it only if `checked`, which is slower, and needed once for each function.
     """
 
-    def with_stand_ins(*arguments: Any) -> Any:
+    def with_stand_ins(*arguments: Tree) -> Tree:
         with _Checking() if checked else _Mended() as mode:
             result = function(*arguments)
         if isinstance(mode, _Checking):
@@ -30,14 +33,16 @@ def mapped(function: Callable[..., Any], *, checked: bool = False) -> Callable[.
     return torch.func.vmap(with_stand_ins)
 
 
-def _gru_cell(x: Tensor, hidden: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None) -> Tensor:
+def _gru_cell(x: Tensor, hidden: Tensor, w_ih: Tensor, w_hh: Tensor, b_ih: Bias = None, b_hh: Bias = None) -> Tensor:
     seen, recalled = linear(x, w_ih, b_ih).chunk(3, -1), linear(hidden, w_hh, b_hh).chunk(3, -1)
     reset, update = torch.sigmoid(seen[0] + recalled[0]), torch.sigmoid(seen[1] + recalled[1])
     candidate = torch.tanh(seen[2] + reset * recalled[2])
     return (hidden - candidate) * update + candidate
 
 
-def _lstm_cell(x: Tensor, memory: Any, w_ih: Tensor, w_hh: Tensor, b_ih: Any = None, b_hh: Any = None) -> Any:
+def _lstm_cell(
+    x: Tensor, memory: tuple[Tensor, Tensor], w_ih: Tensor, w_hh: Tensor, b_ih: Bias = None, b_hh: Bias = None
+) -> tuple[Tensor, Tensor]:
     admit, keep, candidate, show = (linear(x, w_ih, b_ih) + linear(memory[0], w_hh, b_hh)).chunk(4, -1)
     cell = torch.sigmoid(keep) * memory[1] + torch.sigmoid(admit) * torch.tanh(candidate)
     return torch.sigmoid(show) * torch.tanh(cell), cell
@@ -55,7 +60,7 @@ def _rnn_cell(
     return activation(linear(x, w_ih, b_ih) + linear(hidden, w_hh, b_hh))
 
 
-CELLS: dict[str, Callable[..., Any]] = {
+CELLS: dict[str, Callable[..., Tree]] = {
     "gru_cell": _gru_cell,
     "lstm_cell": _lstm_cell,
     "rnn_tanh_cell": partial(_rnn_cell, torch.tanh),
@@ -69,7 +74,7 @@ def _weight_norm(direction: Tensor, length: Tensor, axis: int) -> Tensor:
     return direction * (length / squares.sqrt())
 
 
-def _stacked(data: Any) -> Tensor:
+def _stacked(data: object) -> Tensor:
     if isinstance(data, list | tuple):
         return torch.stack([item.reshape(()) if isinstance(item, Tensor) else _stacked(item) for item in data])
     return data.clone() if isinstance(data, Tensor) else torch.tensor(data)
@@ -78,7 +83,7 @@ def _stacked(data: Any) -> Tensor:
 class StandIns(TorchFunctionMode):
     """Replaces calls that read a tensor's value in C++, or have no batching rule, with equal tensor operations."""
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         if name in CELLS:
             return CELLS[name](*args, **kwargs)
@@ -97,7 +102,7 @@ class StandIns(TorchFunctionMode):
 
 
 class _Mended(StandIns):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         if args and (mend := MENDS.get(getattr(func, "__name__", ""))):
             return mend(func, *args, **(kwargs or {}))
         return super().__torch_function__(func, types, args, kwargs)
@@ -108,7 +113,7 @@ class _Checking(_Mended):
         super().__init__()
         self.picks = Picks()
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", "")
         self.picks.check_call(name, args, kwargs)
         result = super().__torch_function__(func, types, args, kwargs)

@@ -1,7 +1,6 @@
 """How genes stand for values. A population is one array (..., genes) with an element a gene, never one a bit."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class Quantised:
     gray: bool = False
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> type[np.unsignedinteger]:
         return np.uint8 if self.bits <= 8 else np.uint16
 
     @property
@@ -83,7 +82,7 @@ class Categorical:
     values: int
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> type[np.unsignedinteger]:
         return np.uint8 if self.values <= 256 else np.uint16
 
     def decode(self, genes: np.ndarray) -> np.ndarray:

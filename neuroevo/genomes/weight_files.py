@@ -61,7 +61,7 @@ def _load_vector(module: nn.Module, vector: Tensor, path: Path) -> None:
         load_weights(module, vector.flatten())
 
 
-def _state_dict_in(saved: Any, path: Path) -> dict[str, Tensor]:
+def _state_dict_in(saved: object, path: Path) -> dict[str, Tensor]:
     parts = [saved, *saved.values()] if isinstance(saved, Mapping) else []
     found = [
         part

@@ -3,7 +3,7 @@
 A reward of minus infinity forbids an action. Probabilities need only be in proportion, so counts serve too.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Worklist(NamedTuple):
 
 
 @kernel
-def action_value(table: Table, values: np.ndarray, discount: float, state: Any, action: Any) -> float:
+def action_value(table: Table, values: np.ndarray, discount: float, state: int, action: int) -> float:
     """Minus infinity if the action has no outcome."""
     total, mass = 0.0, 0.0
     for outcome in range(table.successors.shape[2]):
@@ -45,7 +45,7 @@ def fill_action_values(table: Table, values: np.ndarray, discount: float, out: n
 
 
 @kernel
-def _back_up(table: Table, values: np.ndarray, discount: float, tolerance: float, floor: float, state: Any) -> bool:
+def _back_up(table: Table, values: np.ndarray, discount: float, tolerance: float, floor: float, state: int) -> bool:
     """Whether the value changed. Smaller changes are dropped, so that they cannot add up unseen."""
     best = floor
     for action in range(table.successors.shape[1]):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class DynaQ:
 
 
 @kernel
-def _remember(memory: Memory, run: int, pair: Any, reached: Any, reward: Any, terminated: bool) -> None:
+def _remember(memory: Memory, run: int, pair: int, reached: int, reward: float | np.float32, terminated: bool) -> None:
     if memory.tries[run, pair] == 0:
         memory.pairs[run, memory.known[run]] = pair
         memory.known[run] += 1
@@ -85,9 +85,9 @@ def _take_step(
     run: int,
     rates: Rates,
     bonus: float,
-    state: Any,
+    state: int,
     stream: Stream,
-) -> tuple[Any, Any, Any]:
+) -> tuple[int, float, bool]:
     first_pair, action = state * values.shape[1], explore(values[state], rates, stream)
     reached, reward, terminated = draw_step(table, state, action, stream)
     update(values, rates, state, action, reward, reached, terminated)

@@ -2,11 +2,11 @@
 
 import math
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.core.kernels import kernel
+from neuroevo.core.kernels import Integer, kernel
 from neuroevo.core.streams import Stream, below
 from neuroevo.learning.temporal_difference import greedy
 from neuroevo.learning.world_model import Arrival, Model, weight
@@ -36,7 +36,7 @@ class Search(NamedTuple):
 
 
 @kernel
-def shortcut_radius(model: Model, start: Any, discount: float) -> int:
+def shortcut_radius(model: Model, start: int, discount: float) -> int:
     """An action this many steps from the start, or more, cannot beat the plan even if it pays all that is hoped."""
     notes, planned = model.notes[0], model.state_values[start]
     if notes.noisy or notes.step_reward > 0:
@@ -57,7 +57,7 @@ def tries_needed(model: Model, episode: int) -> tuple[float, float]:
 
 
 @kernel
-def _is_known(model: Model, state: Any, action: Any, needed: tuple[float, float]) -> bool:
+def _is_known(model: Model, state: Integer, action: Integer, needed: tuple[float, float]) -> bool:
     tried, varies = weight(model, state, action), False
     for count in model.seen.probabilities[state, action]:
         varies |= 0 < count < tried
@@ -65,7 +65,9 @@ def _is_known(model: Model, state: Any, action: Any, needed: tuple[float, float]
 
 
 @kernel
-def planned_action(model: Model, values: np.ndarray, state: Any, needed: tuple[float, float], stream: Stream) -> int:
+def planned_action(
+    model: Model, values: np.ndarray, state: Integer, needed: tuple[float, float], stream: Stream
+) -> int:
     """With noise, the plan stops for unknown actions on its way: it may be the only safe way to get to them."""
     for action in range(values.shape[1] if model.notes[0].noisy else 0):
         if not _is_known(model, state, action, needed):
@@ -74,7 +76,7 @@ def planned_action(model: Model, values: np.ndarray, state: Any, needed: tuple[f
 
 
 @kernel
-def _is_wanted(model: Model, aim: int, state: Any, action: Any, needed: tuple[float, float]) -> bool:
+def _is_wanted(model: Model, aim: int, state: Integer, action: Integer, needed: tuple[float, float]) -> bool:
     if aim > Aim.OLD_GOAL and not _is_known(model, state, action, needed if aim != Aim.NEW_STATES else (1.0, 1.0)):
         return True
     if model.tries[state, action] > 0:
@@ -95,7 +97,7 @@ def _is_wanted(model: Model, aim: int, state: Any, action: Any, needed: tuple[fl
 
 
 @kernel
-def _reaches_goal(model: Model, state: Any, action: Any) -> bool:
+def _reaches_goal(model: Model, state: Integer, action: Integer) -> bool:
     seen, reaches = model.seen, False
     for outcome in range(seen.successors.shape[2]):
         at = state, action, outcome
@@ -104,7 +106,7 @@ def _reaches_goal(model: Model, state: Any, action: Any) -> bool:
 
 
 @kernel
-def _spread(model: Model, search: Search, state: Any, action: Any, count: int) -> int:
+def _spread(model: Model, search: Search, state: Integer, action: Integer, count: int) -> int:
     """Queue the states that this action leads on to. Returns the queue's new length."""
     for outcome in range(model.seen.successors.shape[2]):
         at = state, action, outcome
@@ -116,7 +118,7 @@ def _spread(model: Model, search: Search, state: Any, action: Any, count: int) -
 
 
 @kernel
-def measure_depths(model: Model, search: Search, start: Any) -> None:
+def measure_depths(model: Model, search: Search, start: int) -> None:
     actions, done, count = model.tries.shape[1], 0, 1
     search.depths[:] = FAR - 1
     search.queue[0], search.came_by[start] = start, FAR
@@ -132,7 +134,7 @@ def measure_depths(model: Model, search: Search, start: Any) -> None:
 
 @kernel
 def find_route(
-    model: Model, search: Search, origin: Any, aim: int, radius: int, needed: tuple[float, float], stream: Stream
+    model: Model, search: Search, origin: int, aim: int, radius: int, needed: tuple[float, float], stream: Stream
 ) -> int:
     """Breadth first to the nearest wanted action within `radius` of the start. Returns the route's length, or 0.
 

@@ -38,6 +38,6 @@ def learn_in_turns(table: Table, batch: LearningBatch, rates: Rates, walkers: np
 
 
 @kernel
-def _begin_episode(table: Table, key: Any, episode: int, walker: Any, stream: Stream) -> None:
+def _begin_episode(table: Table, key: np.uint64, episode: int, walker: Any, stream: Stream) -> None:
     stream[0] = open_stream(key, episode, Purpose.LEARNING, 0)[0]
     walker.episode, walker.state, walker.steps, walker.reward = episode, draw_start(table, stream), 0, 0.0

@@ -1,7 +1,7 @@
 """The loop of every method in which one agent learns, episode by episode."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class LearningBatch(NamedTuple):
 
 @kernel
 def close_episode(
-    table: Table, batch: LearningBatch, run: int, episode: int, outcome: tuple[float, int, bool, Any], stream: Stream
+    table: Table, batch: LearningBatch, run: int, episode: int, outcome: tuple[float, int, bool, int], stream: Stream
 ) -> None:
     note_outcome(batch.outcomes, (run, episode - batch.first_episode), outcome)
     values, first_optimal = batch.values[run], batch.first_optimal

@@ -6,7 +6,7 @@ known, it tries the unknown actions that could still lead to a better path, and 
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,7 @@ class ModelTransfer:
 
 
 @kernel
-def _first_aim(model: Model, search: Search, start: Any, discount: float, episode: int) -> tuple[int, int]:
+def _first_aim(model: Model, search: Search, start: int, discount: float, episode: int) -> tuple[int, int]:
     """What to explore for, and within what radius of the start."""
     notes = model.notes[0]
     # Noise never leaves everything known, so there a shrinking share of the episodes explores.
@@ -104,7 +104,7 @@ def _episode(
     limit: int,
     episode: int,
     stream: Stream,
-) -> tuple[float, int, bool, Any]:
+) -> tuple[float, int, bool, int]:
     """It touches `world` only through `draw_start` and `draw_step`."""
     notes, start, actions = model.notes[0], draw_start(world, stream), values.shape[1]
     total_reward, steps, terminated, state, left = 0.0, 0, False, start, 0

@@ -68,7 +68,7 @@ def reachable_states(table: Table) -> np.ndarray:
 
 
 @kernel
-def _play(table: Table, values: np.ndarray, state: Any, trace: Trace, stream: Stream) -> tuple[float, int, bool, Any]:
+def _play(table: Table, values: np.ndarray, state: Any, trace: Trace, stream: Stream) -> tuple[float, int, bool, int]:
     """Figure 2.6 (a): a random first action, then greedy ones."""
     actions, total_reward, steps, terminated = values.shape[1], 0.0, 0, False
     while steps < len(trace.pairs) and not terminated:
@@ -81,7 +81,7 @@ def _play(table: Table, values: np.ndarray, state: Any, trace: Trace, stream: St
 
 @kernel
 def average_returns(
-    values: np.ndarray, counts: np.ndarray, trace: Trace, outcome: tuple[float, int, bool, Any], averaging: Averaging
+    values: np.ndarray, counts: np.ndarray, trace: Trace, outcome: tuple[float, int, bool, int], averaging: Averaging
 ) -> None:
     """Figure 2.6 (b), by eq. 2.20 with equal weights, or by eq. 2.23 with a constant step size."""
     _, steps, terminated, last_state = outcome

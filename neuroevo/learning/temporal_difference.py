@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.core.kernels import kernel
+from neuroevo.core.kernels import Integer, kernel
 from neuroevo.core.settings import one_of, positive, probability, setting, when
 from neuroevo.core.streams import Stream, random_bits, uniform
 from neuroevo.worlds.table import Table, draw_start, draw_step
@@ -49,7 +49,7 @@ class LearningRule:
 
 
 @kernel
-def _few(action_values: np.ndarray) -> tuple[Any, Any, Any, Any]:
+def _few(action_values: np.ndarray) -> tuple[np.float32, ...]:
     """The first four values, the last repeated if there are fewer. Most worlds have no more, and so need no loop."""
     last = np.uint64(len(action_values) - 1)
     return (
@@ -61,12 +61,12 @@ def _few(action_values: np.ndarray) -> tuple[Any, Any, Any, Any]:
 
 
 @kernel
-def _larger(one: Any, other: Any) -> Any:
+def _larger(one: np.float32, other: np.float32) -> np.float32:
     return one if one > other else other
 
 
 @kernel
-def best_value(action_values: np.ndarray) -> Any:
+def best_value(action_values: np.ndarray) -> np.float32:
     first, second, third, fourth = _few(action_values)
     best = _larger(_larger(first, second), _larger(third, fourth))
     for action in range(FEW, len(action_values)):
@@ -76,7 +76,7 @@ def best_value(action_values: np.ndarray) -> Any:
 
 @kernel
 def update(
-    values: np.ndarray, rates: Rates, state: Any, action: Any, reward: float, reached: Any, terminated: bool
+    values: np.ndarray, rates: Rates, state: Integer, action: Integer, reward: float, reached: Integer, terminated: bool
 ) -> None:
     """Eq. 3.5. A time limit does not end the task, so only termination drops the future."""
     state, action = np.uint64(state), np.uint64(action)
@@ -132,7 +132,9 @@ def explore(action_values: np.ndarray, rates: Rates, stream: Stream) -> int:
 
 
 @kernel
-def learning_step(table: Table, values: np.ndarray, rates: Rates, state: Any, stream: Stream) -> tuple[Any, Any, Any]:
+def learning_step(
+    table: Table, values: np.ndarray, rates: Rates, state: int, stream: Stream
+) -> tuple[int, float, bool]:
     """Returns (state reached, reward, terminated)."""
     action = explore(values[np.uint64(state)], rates, stream)
     reached, reward, terminated = draw_step(table, state, action, stream)
@@ -143,7 +145,7 @@ def learning_step(table: Table, values: np.ndarray, rates: Rates, state: Any, st
 @kernel
 def learning_episode(
     table: Table, values: np.ndarray, rates: Rates, step_limit: int, stream: Stream
-) -> tuple[float, int, bool, Any]:
+) -> tuple[float, int, bool, int]:
     """One episode of Beigi et al., Figure 1. Returns (total reward, steps, terminated, last state)."""
     total_reward, steps, terminated, state = 0.0, 0, False, draw_start(table, stream)
     while steps < step_limit and not terminated:

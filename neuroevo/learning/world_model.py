@@ -1,11 +1,11 @@
 """What one run of `model_transfer` has seen of the world, and the values that it plans from that."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from neuroevo.core.kernels import allocating_kernel, kernel
+from neuroevo.core.kernels import Integer, allocating_kernel, kernel
 from neuroevo.learning.bellman import action_value, new_worklist, work_off
 from neuroevo.learning.settling import LONGEST_WAIT
 from neuroevo.worlds.table import Table
@@ -56,7 +56,7 @@ class Model(NamedTuple):
 
 
 @kernel
-def weight(model: Model, state: Any, action: Any) -> float:
+def weight(model: Model, state: Integer, action: Integer) -> float:
     total = 0.0
     for count in model.seen.probabilities[state, action]:
         total += count
@@ -64,7 +64,7 @@ def weight(model: Model, state: Any, action: Any) -> float:
 
 
 @kernel
-def observe(model: Model, state: Any, action: Any, reached: Any, reward: Any, terminated: bool) -> bool:
+def observe(model: Model, state: int, action: int, reached: int, reward: float, terminated: bool) -> bool:
     """Add a step to the model. Returns whether it was news."""
     seen, notes, is_first = model.seen, model.notes[0], model.tries[state, action] == 0
     counts, slot, expected = seen.probabilities[state, action], 0, False
@@ -102,7 +102,7 @@ def observe(model: Model, state: Any, action: Any, reached: Any, reward: Any, te
 
 
 @kernel
-def _assume_ending(model: Model, last_state: Any, reward: Any) -> None:
+def _assume_ending(model: Model, last_state: int, reward: float) -> None:
     """Until they are tried, the other known ways into this state are taken to end the episode too."""
     seen = model.seen
     for at in np.ndindex(seen.successors.shape):

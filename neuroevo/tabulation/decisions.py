@@ -87,10 +87,10 @@ class Decisions(TorchFunctionMode):
         self.has_readings = False
         self._varying = {id(noise): noise}  # holding a tensor keeps its id from being reused
 
-    def varies(self, value: Any) -> bool:
+    def varies(self, value: object) -> bool:
         return id(value) in self._varying
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.__name__
         if name in ("tensor", "as_tensor") and args and isinstance(args[0], Reading):
             dtype = kwargs.get("dtype") or torch.get_default_dtype()
@@ -109,7 +109,7 @@ class Decisions(TorchFunctionMode):
         finally:
             self.in_operation = False
 
-    def _read(self, name: str, value: Tensor) -> Any:
+    def _read(self, name: str, value: Tensor) -> object:
         if name == "__float__":
             raise FloatCalledError("passes the noise to a function of Python's")
         self.has_readings = True
@@ -119,12 +119,12 @@ class Decisions(TorchFunctionMode):
             return self._readings(value, torch.float64)
         return np.array(self._readings(value, value.dtype), object)
 
-    def _readings(self, value: Tensor, dtype: torch.dtype) -> Reading | list[Any]:
+    def _readings(self, value: Tensor, dtype: torch.dtype) -> Reading | list[object]:
         if value.ndim:
             return [self._readings(each, dtype) for each in value]
         return Reading(self._vary(value.to(dtype, copy=True)))
 
-    def _follow(self, call: functools.partial, full_name: str, varying: list[Tensor]) -> Any:
+    def _follow(self, call: functools.partial, full_name: str, varying: list[Tensor]) -> object:
         name, args = full_name.strip("_"), call.args
         in_place = full_name == "__setitem__" or (full_name.endswith("_") and not full_name.endswith("__"))
         if "out" in call.keywords or (in_place and args[0].is_floating_point() and not self.varies(args[0])):
@@ -147,7 +147,7 @@ class Decisions(TorchFunctionMode):
             self._vary(result)
         return result
 
-    def _copy(self, call: Callable[[], Any], varying: list[Tensor], target: Tensor | None) -> Any:
+    def _copy(self, call: Callable[[], object], varying: list[Tensor], target: Tensor | None) -> object:
         result = call()
         for copy in tree_leaves(result if target is None else target):
             if isinstance(copy, Tensor) and copy.is_floating_point():
@@ -170,7 +170,7 @@ class Decisions(TorchFunctionMode):
         elif name not in MONOTONIC | STEPS and not (name in REDUCTIONS and value.numel() == 1):
             raise UnprovenError(f"passes the noise through `{name}`")
 
-    def _vary(self, result: Any) -> Any:
+    def _vary[Result](self, result: Result) -> Result:
         self._varying.update({id(each): each for each in tree_leaves(result) if isinstance(each, Tensor)})
         return result
 
@@ -192,7 +192,7 @@ class Unseen(TorchDispatchMode):
     def _should_skip_dynamo(cls) -> bool:
         return False  # the default imports torch._dynamo, which takes a second
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         if not self.decisions.in_operation and any(map(self.decisions.varies, tree_leaves(args))):
             self.error = UnprovenError("passes the noise to compiled code")
         with torch._C.DisableTorchFunction():

@@ -1,8 +1,8 @@
 """Finds every state that a finite world can reach, and each transition's chance, by calling `reset` and `step`."""
 
 import functools
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -69,11 +69,11 @@ class Numbering:
             raise NotTabularError
         return np.array([self.numbers[key] for key in keys])
 
-    def rows_of(self, numbers: Any) -> np.ndarray:
+    def rows_of(self, numbers: Iterable[int]) -> np.ndarray:
         return np.frombuffer(bytearray().join(self.rows[n] for n in numbers), np.int64).reshape(-1, self.width)
 
 
-def _stored_name(path: tuple[Any, ...]) -> str:
+def _stored_name(path: tuple[object, ...]) -> str:
     """It is "states" for a state that is one tensor, and else has the part's key or index, as in "states/position"."""
     return "/".join(["states", *(str(key).strip(".[]'") for key in path)])
 
@@ -156,7 +156,7 @@ class Explorer:
         return self.numbering.row(state), trail
 
     def _step(self, row: Tensor, action: Tensor, noise: Tensor) -> tuple[Tensor, ...]:
-        def step(noise: Tensor) -> tuple[State, Any, Any]:
+        def step(noise: Tensor) -> tuple[State, Tensor, Tensor | bool]:
             state, reward, terminated = checked_step(self.world, self.numbering.state(row), action.clone(), noise)
             return state, torch.as_tensor(reward), terminated
 

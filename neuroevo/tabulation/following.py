@@ -4,7 +4,6 @@ import contextlib
 import math
 import traceback
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,9 +17,9 @@ class Follower:
     """Called with a function of the noise and the noise, it gives the result and the trail of its decisions."""
 
     def __init__(self) -> None:
-        self._namespaces: list[dict[str, Any]] = []  # of the modules that give the noise to `float` or `math`
+        self._namespaces: list[dict[str, object]] = []  # of the modules that give the noise to `float` or `math`
 
-    def __call__(self, function: Callable[[Tensor], Any], noise: Tensor) -> tuple[Any, Tensor]:
+    def __call__[Result](self, function: Callable[[Tensor], Result], noise: Tensor) -> tuple[Result, Tensor]:
         if not noise.numel():
             return function(noise), torch.zeros((), dtype=torch.int64)
         try:
@@ -35,7 +34,7 @@ class Follower:
         return self(function, noise)
 
 
-def _followed(function: Callable[[Tensor], Any], noise: Tensor) -> tuple[Any, Tensor]:
+def _followed[Result](function: Callable[[Tensor], Result], noise: Tensor) -> tuple[Result, Tensor]:
     decisions = Decisions(noise)
     unseen, batched = Unseen(decisions), torch._C._functorch.is_batchedtensor(noise)
     try:
@@ -51,7 +50,7 @@ def _followed(function: Callable[[Tensor], Any], noise: Tensor) -> tuple[Any, Te
 
 
 @contextlib.contextmanager
-def _stand_ins_in(namespaces: list[dict[str, Any]]) -> Iterator[None]:
+def _stand_ins_in(namespaces: list[dict[str, object]]) -> Iterator[None]:
     with_math = [namespace for namespace in namespaces if namespace.get("math") is math]
     for namespace in namespaces:
         namespace["float"] = read_float

@@ -1,7 +1,6 @@
 """A world that keeps state in Python, draws its own random numbers or reads the clock is more than its table."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.hidden.reach import Reach
 from neuroevo.engine.hidden.recording import may_record
 from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
+from neuroevo.engine.states import Tree
 from neuroevo.tabulation.noise_cells import NotTabularError
 
 
@@ -42,19 +42,19 @@ def explored_purely[Found](world: World, explore: Callable[[], Found]) -> Found:
 
 
 def check_verdicts(world: World, fitness: Fitness | None) -> None:
-    """Tabular methods judge many outcomes at once, and take each verdict for exact."""
+    """Tabular methods judge many outcomes at once, and take each score for exact."""
     reach = Reach({"world": world, "fitness": fitness}, {"solved"} if fitness else {"solved", "fitness"})
     if not reach.code:
         return
     with seeded(generators_in(reach), 0):
         outcomes = _outcomes_to_try(world, real=may_record(fitness or world.fitness, world.solved))
 
-    def verdicts() -> Iterator[Any]:
+    def scores() -> Iterator[Tree]:
         for outcome in tree_map(torch.clone, outcomes):
             solved = world.solved(tree_map(torch.clone, outcome))
             yield one_number((fitness or world.fitness)(outcome), "the fitness"), torch.as_tensor(solved or False)
 
-    if matters := audit(reach, verdicts).matters:
+    if matters := audit(reach, scores).matters:
         raise SettingError(
             f"this method needs a fitness that follows from the outcome alone, but your code {matters}; "
             "take random numbers from the `noise` of step(), and keep what changes in the state"
@@ -71,7 +71,7 @@ def _outcomes_to_try(world: World, *, real: bool) -> list[Outcome]:
     return [Outcome(total_reward, torch.tensor(len(steps)), terminated.bool().reshape(()), state)]
 
 
-def _episode(world: World, most_steps: int = AUDITED_STEPS) -> Iterator[Any]:
+def _episode(world: World, most_steps: int = AUDITED_STEPS) -> Iterator[Tree]:
     state, generator = first_state(world), np.random.default_rng(0)
     yield state
     for _ in range(min(most_steps, world.step_limit)):

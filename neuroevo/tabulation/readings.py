@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 
-def _binary(operation: Callable[[Any, Any], Tensor], *, reflected: bool = False) -> Callable[[Reading, Any], Any]:
-    def method(self: Reading, other: Any) -> Any:
+def _binary(operation: Callable[..., Tensor], *, reflected: bool = False) -> Callable[..., object]:
+    def method(self: Reading, other: object) -> Reading | Tensor | bool:
         operand = other.value if isinstance(other, Reading) else other
         result = operation(operand, self.value) if reflected else operation(self.value, operand)
         if isinstance(other, Tensor):
@@ -20,7 +20,7 @@ def _binary(operation: Callable[[Any, Any], Tensor], *, reflected: bool = False)
     return method
 
 
-def _both_ways(operation: Callable[[Any, Any], Tensor]) -> tuple[Any, Any]:
+def _both_ways(operation: Callable[..., Tensor]) -> tuple[Callable[..., object], Callable[..., object]]:
     return _binary(operation), _binary(operation, reflected=True)
 
 
@@ -41,7 +41,7 @@ class Reading:
     __le__, __ge__ = _both_ways(operator.le)
     __eq__ = _binary(operator.eq)  # type: ignore[assignment]
 
-    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+    def __divmod__(self, other: object) -> tuple[object, object]:
         return self // other, self % other  # type: ignore[operator]
 
     def __neg__(self) -> Reading:
@@ -78,12 +78,12 @@ def read_float(value: Any = 0.0) -> Any:
 class ReadMath:
     """In place of the module `math`, whose functions ask for a plain float."""
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         original = getattr(math, name)
         if not callable(original) or not hasattr(torch, name):
             return original
 
-        def function(first: Any, *others: Any) -> Any:
+        def function(first: object, *others: object) -> object:
             number = read_float(first) if isinstance(first, Tensor) else first
             if others or not isinstance(number, Reading):
                 return original(first, *others)

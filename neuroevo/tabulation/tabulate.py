@@ -51,9 +51,9 @@ class TabulatedWorld(TabularWorld):
         records = functools.cache(lambda: may_record(judge))
 
         def of_one(outcome: Outcome) -> Tensor:
-            verdict = judge(outcome._replace(state=self.original_state(outcome.state)))
+            score = judge(outcome._replace(state=self.original_state(outcome.state)))
             name = "`solved`" if dtype == torch.bool else "the fitness"
-            return one_number(False if verdict is None and dtype == torch.bool else verdict, name).to(dtype)
+            return one_number(False if score is None and dtype == torch.bool else score, name).to(dtype)
 
         def of_any(outcome: Outcome) -> Tensor:
             shape = outcome.steps.shape
@@ -86,7 +86,7 @@ class TabulatedWorld(TabularWorld):
         return self.original.random_task(generator)
 
 
-def _learning_defaults(table: Table, step_limit: int) -> dict[str, Any]:
+def _learning_defaults(table: Table, step_limit: int) -> dict[str, int]:
     defaults = {"episodes": min(max(500, 20 * table.states), 50_000)}
     if not table.rewards.any(where=~table.endings):  # only a long random walk finds the first reward
         defaults["q_learning, dyna_q, model_transfer.max_steps"] = max(step_limit, min(100 * table.states, 10_000))

@@ -6,7 +6,6 @@ One that returns NotImplemented is left to the rule of that name.
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,12 +13,13 @@ from torch import Tensor
 from neuroevo.engine.vmap_mends import unwrapped
 
 Dims = list[int] | int | None
+Operand = Tensor | float
 
 MULTIPLIED_POWER = 8
 """Up to this, repeated multiplication is within a few ulps of a power."""
 
 
-def _promoted(*operands: Any) -> list[Tensor]:
+def _promoted(*operands: Operand) -> list[Tensor]:
     """Tensors and numbers, as tensors of the dtype in which torch would combine them."""
     dtype = torch.result_type(operands[0], operands[1])
     for operand in operands[2:]:
@@ -59,7 +59,7 @@ def _half_exp(x: Tensor) -> Tensor:
     return root / 2 * root
 
 
-def _pow(base: Any, exponent: Any) -> Any:
+def _pow(base: Tensor, exponent: Operand) -> Tensor:
     if isinstance(exponent, Tensor):
         return NotImplemented
     base = base.to(torch.result_type(base, exponent))
@@ -79,14 +79,14 @@ def _gelu(x: Tensor, approximate: str = "none") -> Tensor:
     return 0.5 * x * (1 + torch.erf(x / math.sqrt(2)))
 
 
-def _clamp(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
+def _clamp(x: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """`x` goes second, which wins a tie, so that a zero keeps its sign."""
     x, *bounds = _promoted(x, *(bound for bound in (min, max) if bound is not None))
     x = x if min is None else torch.maximum(bounds[0], x)
     return x if max is None else torch.minimum(bounds[-1], x)
 
 
-def _fmod(x: Any, y: Any) -> Any:
+def _fmod(x: Operand, y: Operand) -> Tensor:
     x, y = _promoted(x, y)
     return NotImplemented if x.is_floating_point() else x - y * torch.div(x, y, rounding_mode="trunc")
 
@@ -96,13 +96,13 @@ def _wraps(rest: Tensor, y: Tensor) -> Tensor:
     return (rest != 0) & ((rest < 0) != (y < 0))
 
 
-def _remainder(x: Any, y: Any) -> Tensor:
+def _remainder(x: Operand, y: Operand) -> Tensor:
     x, y = _promoted(x, y)
     rest = torch.fmod(x, y)
     return rest + torch.where(_wraps(rest, y), y, -0.0 if y.is_floating_point() else 0)
 
 
-def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
+def _divide(x: Operand, y: Operand, rounding_mode: str | None = None) -> Tensor:
     """Floor division of floats goes as in Python and torch, so that it agrees with the remainder."""
     if rounding_mode != "floor":
         return NotImplemented
@@ -116,19 +116,19 @@ def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
     return torch.where(y == 0, x / y, torch.where(rough == 0, torch.copysign(rough, x / y), whole))
 
 
-def _scaled(operation: Callable[..., Tensor], x: Any, y: Any, alpha: Any = 1) -> Any:
+def _scaled(operation: Callable[..., Tensor], x: Operand, y: Operand, alpha: float = 1) -> Tensor:
     if alpha == 1 or torch.result_type(x, y).is_floating_point:
         return NotImplemented
     x, y = _promoted(x, y)
     return operation(x, y * alpha)
 
 
-def _add_product(x: Tensor, y: Tensor, z: Tensor, value: Any = 1) -> Any:
+def _add_product(x: Tensor, y: Tensor, z: Tensor, value: float = 1) -> Tensor:
     x, y, z = _promoted(x, y, z)
     return NotImplemented if x.is_floating_point() else x + y * torch.tensor(value).to(x.dtype) * z
 
 
-def _plus_product(added: Tensor, x: Tensor, y: Tensor, beta: float = 1, alpha: float = 1) -> Any:
+def _plus_product(added: Tensor, x: Tensor, y: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
     """As in BLAS, what has a factor of 0 is not read, so a NaN there does not spread."""
     if not x.is_floating_point() or (alpha == 0 and x.ndim == 3):  # baddbmm reads it or not, by its size
         return NotImplemented
@@ -145,7 +145,9 @@ def _mean(x: Tensor, dim: Dims = None, keepdim: bool = False, dtype: torch.dtype
     return total / (x.numel() // total.numel())
 
 
-def _norm(x: Tensor, order: float = 2, dim: Dims = None, keepdim: bool = False, dtype: Any = None) -> Tensor:
+def _norm(
+    x: Tensor, order: float = 2, dim: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None
+) -> Tensor:
     x, dims = x.to(dtype), () if dim is None else dim
     if math.isinf(order):
         return (torch.amax if order > 0 else torch.amin)(x.abs(), dims, keepdim)
@@ -166,7 +168,7 @@ def _log_softmax(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
     return shifted - torch.log(torch.exp(shifted).sum(dim, keepdim=True))
 
 
-def _logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
+def _logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Tensor:
     x = x if x.is_floating_point() else x.float()
     top = x.amax(dim, keepdim=True)
     top = torch.where(top.abs() == math.inf, 0.0, top)
@@ -174,7 +176,9 @@ def _logsumexp(x: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     return total if keepdim else total.squeeze(dim)
 
 
-def _layer_norm(x: Tensor, shape: Sequence[int], gain: Any, bias: Any, eps: float) -> tuple[Tensor, Tensor, Tensor]:
+def _layer_norm(
+    x: Tensor, shape: Sequence[int], gain: Tensor | None, bias: Tensor | None, eps: float
+) -> tuple[Tensor, Tensor, Tensor]:
     dims = tuple(range(-len(shape), 0))
     first = x.flatten(dims[0])[..., :1].unflatten(-1, [1] * len(dims))
     # The mean of equal numbers may round to another, and the scale would magnify that.
@@ -211,7 +215,7 @@ def _index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     return x[(slice(None),) * (dim % x.ndim) + (unwrapped(index, x.shape[dim]).reshape(-1),)]
 
 
-def _scatter(x: Tensor, dim: int, index: Tensor, values: Any, reduce: str | None = None) -> Tensor:
+def _scatter(x: Tensor, dim: int, index: Tensor, values: Operand, reduce: str | None = None) -> Tensor:
     if isinstance(values, Tensor):
         values = values[tuple(map(slice, index.shape))]
     return NotImplemented if reduce else x.index_put(_along(x, dim, index), torch.as_tensor(values).to(x.dtype))
@@ -226,7 +230,9 @@ def _pad(x: Tensor, widths: Sequence[int], value: float = 0) -> Tensor:
     return x
 
 
-def _nan_to_num(x: Tensor, nan: Any = None, posinf: Any = None, neginf: Any = None) -> Tensor:
+def _nan_to_num(
+    x: Tensor, nan: float | None = None, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
     if not x.is_floating_point():
         return x.clone()
     largest = torch.finfo(torch.float32).max
@@ -239,7 +245,7 @@ def _sign(x: Tensor) -> Tensor:
     return x.clone() if x.dtype == torch.bool else (x > 0).to(x.dtype) - (x < 0).to(x.dtype)
 
 
-COMPOSITES: dict[str, Callable[..., Any]] = {
+COMPOSITES: dict[str, Callable[..., object]] = {
     # Arithmetic
     "add": partial(_scaled, torch.add),
     "sub": partial(_scaled, torch.sub),

@@ -21,7 +21,7 @@ class Guard(StandIns):
         self.tracer = tracer
         self.picks = Picks()
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", "")
         if name in CONVERSIONS and self.tracer.traced(args[0]):
             raise UntraceableError(READS_A_VALUE)
@@ -41,7 +41,7 @@ class Guard(StandIns):
     def _is_traced_scalar(self, item: Any) -> bool:
         return self.tracer.traced(item) and item.ndim == 0 and item.dtype != torch.bool
 
-    def _index_by_scalars(self, source: Tensor, index: tuple[Any, ...], *assigned: Any) -> Tensor | None:
+    def _index_by_scalars(self, source: Tensor, index: tuple[Any, ...], *assigned: Tensor | float) -> Tensor | None:
         """torch would call .item() on such an index, so give it a vector of one element instead."""
         vectors = any(isinstance(item, list) or getattr(item, "ndim", 0) for item in index)
         if vectors and any(item is None or item is ... or isinstance(item, slice) for item in index):

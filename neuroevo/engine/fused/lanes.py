@@ -5,14 +5,13 @@ There is no fast-math and nothing crosses lanes, so an episode's result does not
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
 
 from neuroevo.engine.noise import HASH_ROUNDS, NOISE_BITS
 
-Value = Any
+type Value = ir.Value
 F32, F64 = ir.FloatType(), ir.DoubleType()
 I1, I32, I64 = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 

@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -19,7 +19,7 @@ SMALL_PROGRAM_SLOTS = 256
 class MachineCode(NamedTuple):
     addresses: dict[str, int]  # of each function of the program
     width: int  # lanes
-    owner: Any  # the code lives as long as this does
+    owner: llvm.ExecutionEngine  # the code lives as long as this does
 
 
 @functools.cache
@@ -29,7 +29,7 @@ def _host() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def _target_machine() -> Any:
+def _target_machine() -> llvm.TargetMachine:
     cpu, features = _host()
     return llvm.Target.from_default_triple().create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
 

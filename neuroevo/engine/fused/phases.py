@@ -1,7 +1,7 @@
 """Traces an agent into the three functions that the scheduler calls: start, step and judge."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from neuroevo.engine.fused.program import Ids, Program, UntraceableError
 from neuroevo.engine.fused.rules import check_dtypes
 from neuroevo.engine.fused.saturation import roughen_hidden_tanh
 from neuroevo.engine.fused.tracer import Tracer
+from neuroevo.engine.states import Tree
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import flatten, unflatten
 
@@ -90,7 +91,7 @@ class _Phases:
             return self.genome
         program = self.program
         places = program.constant(np.arange(0, 32, 8 * np.dtype(codec.dtype).itemsize), np.int32)
-        scale = program.constant([codec.spacing, codec.low], np.float32)
+        scale = program.constant(np.array([codec.spacing, codec.low]), np.float32)
         operation = "decode", codec.bits, codec.gray
         return program.apply(operation, self.genome[:, None], places, *scale, in_memory=True).ravel()
 
@@ -127,7 +128,7 @@ class _Phases:
         scores = self.run(self.agent.judge, ended, (self.sample_state, self.episode_state))
         self.program.store(self.scores, self.tracer.ids(scores, torch.float32))
 
-    def run(self, function: Callable[..., Any], lanes: Ids, *inputs: tuple[Any, Ids]) -> Any:
+    def run(self, function: Callable[..., Tree], lanes: Ids, *inputs: tuple[Tree, Ids]) -> Tree:
         """Trace `function` on (sample, ids) pairs, and note its faults in the `lanes` that count."""
         program = self.program
         self.tracer = tracer = Tracer(program)
@@ -145,7 +146,7 @@ class _Phases:
         return result
 
     def state_ids(self, reached: EpisodeState) -> Ids:
-        def form(tree: Any) -> Any:
+        def form(tree: Tree) -> object:
             leaves, structure = tree_flatten(tree)
             return structure, [(x.shape, x.is_floating_point(), x.dtype == torch.bool) for x in leaves]
 

@@ -11,8 +11,11 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Ids = np.ndarray
+Operation = tuple[str, *tuple[object, ...]]
+"""A name, then its fixed arguments."""
 
 FIRST_REGISTER = 2**40
 UNROLLED_ELEMENTS = 12
@@ -36,7 +39,7 @@ class Strided(NamedTuple):
 
 class Assign(NamedTuple):
     register: int
-    operation: tuple[Any, ...]  # the name of a method of `Lanes`, then its fixed arguments
+    operation: Operation  # a method of `Lanes`
     operands: tuple[int, ...]
 
 
@@ -44,7 +47,7 @@ class Loop(NamedTuple):
     """`operation` on each element of `shape`. With `fold`, it then combines the last axis into one word."""
 
     shape: tuple[int, ...]
-    operation: tuple[Any, ...]
+    operation: Operation
     operands: tuple[Strided, ...]
     target: Strided
     fold: str | None
@@ -54,7 +57,7 @@ class Sweep(NamedTuple):
     """`operation` on each row of `shape`, which reads the row of `source` and writes that of `target`."""
 
     shape: tuple[int, ...]
-    operation: tuple[Any, ...]  # the name of a function of `sweeps`, then its fixed arguments
+    operation: Operation  # a function of `sweeps`
     source: Strided
     target: Strided
 
@@ -83,7 +86,7 @@ class Program:
         first, self.slots = self.slots, self.slots + math.prod(shape)
         return np.arange(first, self.slots).reshape(shape)
 
-    def constant(self, values: Any, dtype: type) -> Ids:
+    def constant(self, values: ArrayLike, dtype: type) -> Ids:
         words = as_words(np.asarray(values), dtype)
         first = len(self.constants)
         self.constants += words.ravel().tolist()
@@ -97,7 +100,7 @@ class Program:
         self.tables.append(words)
         return len(self.tables) - 1
 
-    def apply(self, operation: str | tuple[Any, ...], *operands: Ids, in_memory: bool = False) -> Ids:
+    def apply(self, operation: str | Operation, *operands: Ids, in_memory: bool = False) -> Ids:
         """`operation` on each element of the broadcast operands. Only results `in_memory` outlive the function."""
         operation = (operation,) if isinstance(operation, str) else operation
         shape = np.broadcast_shapes(*(np.shape(ids) for ids in operands))
@@ -134,7 +137,7 @@ class Program:
             sums.append(self.fold("add", *(ids[..., None, whole:] for ids in factors)))
         return self.sweep(("total",), np.concatenate(sums, axis=-1), 1)[..., 0]
 
-    def sweep(self, operation: tuple[Any, ...], rows: Ids, written: int) -> Ids:
+    def sweep(self, operation: Operation, rows: Ids, written: int) -> Ids:
         """`operation` along the last axis, where it writes `written` words."""
         target = self.allocate((*rows.shape[:-1], written))
         places = self._strided(rows, rows.shape), self._strided(target, target.shape)
@@ -157,14 +160,14 @@ class Program:
         cuts = [0, *(1 + np.flatnonzero(~follows | (ids[1:] >= FIRST_REGISTER))).tolist(), len(ids)]
         return [slice(first, end) for first, end in itertools.pairwise(cuts)]
 
-    def _assign(self, operation: tuple[Any, ...], operands: Iterable[Any]) -> int:
+    def _assign(self, operation: Operation, operands: Iterable[int]) -> int:
         register = FIRST_REGISTER + self._registers
         self._registers += 1
         self._instructions.append(Assign(register, operation, tuple(map(int, operands))))
         return register
 
     def _loop(
-        self, shape: tuple[int, ...], operation: tuple[Any, ...], operands: Iterable[Ids], target: Ids, fold: str | None
+        self, shape: tuple[int, ...], operation: Operation, operands: Iterable[Ids], target: Ids, fold: str | None
     ) -> Ids:
         sources = tuple(self._strided(np.asarray(ids), shape) for ids in operands)
         self._instructions.append(Loop(shape, operation, sources, self._strided(target, target.shape), fold))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
 
 from neuroevo.engine.fused.lanes import PERMUTED_WORDS
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError, as_words
@@ -23,7 +24,7 @@ def check_dtypes(what: str, dtypes: list[torch.dtype]) -> None:
 @dataclass
 class Call:
     tracer: Any
-    func: Any
+    func: OpOverload
     name: str
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -33,7 +34,7 @@ class Call:
     def program(self) -> Program:
         return self.tracer.program
 
-    def ids(self, value: Any, dtype: torch.dtype | None = None) -> Ids:
+    def ids(self, value: Tensor | float, dtype: torch.dtype | None = None) -> Ids:
         return self.tracer.ids(value, dtype or self.result.dtype)
 
     def option(self, name: str) -> Any:
@@ -48,7 +49,7 @@ class Call:
 
 
 # The operation on floats, on integers and on truth values; None where there is none.
-ELEMENTWISE: dict[str, tuple[Any, Any, Any]] = {
+ELEMENTWISE: dict[str, tuple[str | None, str | None, str | None]] = {
     "add": ("add", "iadd", "ior"),
     "sub": ("sub", "isub", None),
     "mul": ("mul", "imul", "iand"),
@@ -67,7 +68,7 @@ FOLDS = {"sum": "add", "prod": "mul", "amax": "maximum", "amin": "minimum", "any
 REARRANGEMENTS = ("clone", "flip", "roll", "repeat", "slice_scatter", "select_scatter")
 
 
-def _operation(call: Call, name: str) -> Any:
+def _operation(call: Call, name: str) -> str:
     dtype = call.result.dtype
     operation = ELEMENTWISE[name][0 if dtype.is_floating_point else 2 if dtype == torch.bool else 1]
     if operation is None or call.option("decimals"):
@@ -179,7 +180,7 @@ def _product(call: Call) -> Ids:
 def _rearrange(call: Call) -> Ids:
     """Let torch do the same to the ids."""
 
-    def as_ids(value: Any) -> Any:
+    def as_ids(value: object) -> object:
         if isinstance(value, list | tuple):
             return [as_ids(item) for item in value]
         return torch.from_numpy(call.ids(value)) if isinstance(value, Tensor) else value

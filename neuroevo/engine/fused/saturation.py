@@ -5,7 +5,7 @@ Near 1, such an error is large beside 1 - tanh. But most units feed only a layer
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def _exposed(flows: Iterable[_Flow], weights: Ids, shown: Ids) -> set[int]:
         return weights[0] <= ids.flat[0] <= weights[-1] and weights[0] <= ids.flat[-1] <= weights[-1]
 
     pending = shown.tolist()
-    sources: dict[int, list[Any]] = defaultdict(list)
+    sources: dict[int, list[int]] = defaultdict(list)
     for name, operands, results in flows:
         if name in CARRIERS or (name in MIXERS and all(ids.flat[0] >= 0 for ids in operands)):
             for result, *words in np.broadcast(results, *operands):

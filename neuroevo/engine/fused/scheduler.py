@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 
-from neuroevo.core.kernels import allocating_kernel, intrinsic, kernel
+from neuroevo.core.kernels import Intrinsic, allocating_kernel, intrinsic, kernel
 
 PATIENCE = 3
 """Starting episodes costs all lanes about this many steps, so finished lanes wait until they have lost as much."""
@@ -16,8 +16,14 @@ Index = np.uint64  # unsigned, so that numba does not test for negative indices
 
 
 @intrinsic
-def _call(typing: Any, address: Any, scratch: Any, constants: Any, tables: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _call(
+    typing: object,
+    address: numba.types.Integer,
+    scratch: numba.types.Array,
+    constants: numba.types.Array,
+    tables: numba.types.Array,
+) -> Intrinsic:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
         arrays = zip(signature.args[1:], arguments[1:], strict=True)
         pointers = [context.make_array(kind)(context, builder, value).data for kind, value in arrays]
         function = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
@@ -28,7 +34,7 @@ def _call(typing: Any, address: Any, scratch: Any, constants: Any, tables: Any) 
 
 
 @kernel
-def _load_genome(scratch: np.ndarray, first: Any, width: Any, genome: np.ndarray) -> None:
+def _load_genome(scratch: np.ndarray, first: Index, width: Index, genome: np.ndarray) -> None:
     """Spread the bytes of `genome` down one lane, which starts at `first`."""
     whole = Index(len(genome) // 4)
     for slot in range(whole):

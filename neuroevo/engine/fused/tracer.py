@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -56,7 +57,7 @@ class Tracer(TorchDispatchMode):
         shadowed = isinstance(value, Tensor) and storage_of(value) in self._shadows
         return shadowed and bool((self._shadow(value) >= 0).any())
 
-    def values(self, value: Any) -> np.ndarray:
+    def values(self, value: Tensor | float) -> np.ndarray:
         """The numbers in an untraced tensor."""
         with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
             return value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
@@ -78,7 +79,7 @@ class Tracer(TorchDispatchMode):
             return program.apply("to_int", ids)
         return program.apply("to_float", ids) if dtype.is_floating_point and not is_float else ids
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(self, func: OpOverload, types: object, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__
         if torch.Tag.nondeterministic_seeded in func.tags:
             raise UntraceableError(f"{name}, which draws random numbers (take them from `noise`)")

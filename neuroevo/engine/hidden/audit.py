@@ -21,8 +21,9 @@ from neuroevo.engine.hidden.generators import TORCH_DRAWS, Generator, seeded
 from neuroevo.engine.hidden.reach import ROOT, Place, Reach
 from neuroevo.engine.hidden.seeds import is_seeding
 from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
+from neuroevo.engine.states import Tree
 
-Episode = Callable[[], Iterator[Any]]
+Episode = Callable[[], Iterator[Tree]]
 """Gives a tree of tensors after each call of the user's code. All of its own inputs are the same each time."""
 
 WATCHED_CALLS = 4
@@ -115,11 +116,11 @@ def _is_used_up(place: Place) -> bool:
     return is_source and not place.in_library
 
 
-def _is_clock(value: Any) -> bool:
+def _is_clock(value: object) -> bool:
     return isinstance(value, type(time.time)) and value in CLOCKS
 
 
-def _numbers(calls: Iterator[Any]) -> list[bytes]:
+def _numbers(calls: Iterator[Tree]) -> list[bytes]:
     with torch.no_grad():
         results = [[leaf.clone() for leaf in tree_leaves(result)] for result in calls]
     with torch._C.DisableTorchFunction():
@@ -140,7 +141,7 @@ def _outside_reads(reach: Reach) -> Iterator[list[str]]:
     """Notes each look at the clock by the user's own lines, as logging's are not, and at files or system randomness."""
     found: list[str] = []
 
-    def note(frame: FrameType, event: str, function: Any) -> None:
+    def note(frame: FrameType, event: str, function: object) -> None:
         if event == "c_call" and (deed := _outside_read(reach, frame, function)) and (line := reach.current_line()):
             found.append(f"{deed} at {line}")
 
@@ -155,7 +156,7 @@ def _outside_reads(reach: Reach) -> Iterator[list[str]]:
         sys.setprofile(before)
 
 
-def _outside_read(reach: Reach, caller: FrameType, function: Any) -> str | None:
+def _outside_read(reach: Reach, caller: FrameType, function: object) -> str | None:
     is_own_clock = reach.runs_in(caller) and _is_clock(function)
     if not (is_own_clock or function is os.urandom or function is io.open):
         return None
@@ -175,7 +176,7 @@ class _ValueReads(TorchFunctionMode):
         super().__init__()
         self.reach, self.read = reach, False
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         if not self.read and getattr(func, "__name__", "") in READS_A_VALUE:
             self.read = self.reach.current_frame() is not None
         return func(*args, **kwargs or {})

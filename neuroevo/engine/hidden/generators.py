@@ -13,7 +13,7 @@ from neuroevo.core.streams import seeded_globals
 
 Generator = np.random.BitGenerator | np.random.RandomState | random.Random | torch.Generator
 
-GLOBAL_GENERATORS: dict[str, Any] = {
+GLOBAL_GENERATORS: dict[str, Generator] = {
     "numpy": np.random.mtrand._rand,  # type: ignore[attr-defined]
     "random": random.random.__self__,  # type: ignore[attr-defined]
     "torch": torch.default_generator,
@@ -25,7 +25,7 @@ TORCH_DRAWS = (
 )
 
 
-def as_generator(value: Any) -> Generator | None:
+def as_generator(value: object) -> Generator | None:
     """What holds the state, if `value` is a generator that can be seeded."""
     if isinstance(value, np.random.Generator):
         return value.bit_generator

@@ -72,14 +72,14 @@ class Reach:
         self.code: dict[CodeType, Names] = {}
         self.mentioned: set[str] = set()
         self._logging_lines: dict[int, frozenset[int]] = {}  # by the id of each code object, the nested ones too
-        self._large: dict[int, tuple[Any, bytes]] = {}  # plain data by its id, since reading it at each walk is slow
+        self._large: dict[int, tuple[object, bytes]] = {}  # plain data by its id, since reading it at each walk is slow
         self._packages = {_package(getattr(root, "func", root)) for root in roots.values()}
         self.places = self.walk()
 
     def walk(self) -> list[Place]:
         """The places as they are now."""
         while True:
-            count, seen = len(self.names), dict[int, Any]()
+            count, seen = len(self.names), dict[int, object]()
             roots = [Place(((ROOT, name),), name, root) for name, root in self.roots.items()]
             places = [place for root in roots for place in self._visit(root, seen)]
             if len(self.names) == count:
@@ -114,11 +114,11 @@ class Reach:
         kinds = filter(self.is_own, {type(place.value) for place in self.places})
         return {name for kind in kinds for base in kind.__mro__ if not self.is_own(base) for name in _known_to(base)}
 
-    def is_large(self, value: Any) -> bool:
+    def is_large(self, value: object) -> bool:
         """Whether it is plain data that takes long to read."""
         return id(value) in self._large
 
-    def first_bytes(self, value: Any) -> bytes | None:
+    def first_bytes(self, value: object) -> bytes | None:
         """As `plain_bytes`, but large data is read only once."""
         if self.is_large(value):
             return self._large[id(value)][1]
@@ -153,14 +153,14 @@ class Reach:
     def runs_in(self, frame: FrameType) -> bool:
         return id(frame.f_code) in self._logging_lines
 
-    def is_own(self, thing: Any) -> bool:
+    def is_own(self, thing: object) -> bool:
         """Whether a module, class or function is the user's."""
         package = _package(thing)
         if package in FRAMEWORKS or _is_standard(package):
             return False
         return package in self._packages or not {"site-packages", "dist-packages"} & set(_file_of(package).parts)
 
-    def _visit(self, place: Place, seen: dict[int, Any]) -> Iterator[Place]:
+    def _visit(self, place: Place, seen: dict[int, object]) -> Iterator[Place]:
         yield place
         value = place.value
         if id(value) in seen or len(place.path) > DEPTH or self.first_bytes(value) is not None:
@@ -171,7 +171,7 @@ class Reach:
             name = key if way == CLOSED_OVER or (way != ITEM and key in self.mentioned) else place.name
             yield from self._visit(Place((*place.path, (way, key)), name, part, in_library), seen)
 
-    def _parts(self, value: Any) -> Iterator[tuple[str, str, Any]]:
+    def _parts(self, value: object) -> Iterator[tuple[str, str, object]]:
         """Each after the way to it and its key."""
         if isinstance(value, ModuleType):
             yield from self._attributes(vars(value), every=False)
@@ -184,7 +184,7 @@ class Reach:
             yield from self._members(type(value), made_in_play=False)
             yield from self._instance_attributes(value)
 
-    def _used_by(self, function: FunctionType) -> Iterator[tuple[str, str, Any]]:
+    def _used_by(self, function: FunctionType) -> Iterator[tuple[str, str, object]]:
         names = self.code[function.__code__] = names_in(function.__code__)
         self._logging_lines |= {id(code): names.logging_lines for code in nested_code(function.__code__)}
         self.names.update(names.lines)
@@ -199,7 +199,7 @@ class Reach:
         yield from ((CLOSED_OVER, name, value) for name, value in _defaults(function).items())
         yield from self._attributes(vars(function), every=False)
 
-    def _members(self, kind: type, *, made_in_play: bool) -> Iterator[tuple[str, str, Any]]:
+    def _members(self, kind: type, *, made_in_play: bool) -> Iterator[tuple[str, str, object]]:
         """Of the user's classes among its bases. A library's base class may use any of them."""
         own = [base for base in kind.__mro__ if self.is_own(base)]
         derived = any(base not in own and base.__name__ not in INTERFACES for base in kind.__mro__)
@@ -213,7 +213,7 @@ class Reach:
                 if wanted and not inspect.ismemberdescriptor(member) and not inspect.isgetsetdescriptor(member):
                     yield MEMBER * (level + 1), name, member
 
-    def _instance_attributes(self, value: Any) -> Iterator[tuple[str, str, Any]]:
+    def _instance_attributes(self, value: object) -> Iterator[tuple[str, str, object]]:
         attributes, kind = dict(getattr(value, "__dict__", {})), type(value)
         for base in filter(self.is_own, kind.__mro__):
             slots = [name for name, member in vars(base).items() if inspect.ismemberdescriptor(member)]
@@ -225,7 +225,7 @@ class Reach:
         elif not _is_standard(_package(kind)):
             yield from self._attributes(attributes, every=True)
 
-    def _layer_attributes(self, layer: nn.Module, attributes: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    def _layer_attributes(self, layer: nn.Module, attributes: dict[str, object]) -> Iterator[tuple[str, str, object]]:
         for store in OF_EVERY_LAYER:
             held = getattr(layer, store)  # a traced module keeps these in an inner one
             items = enumerate(held.values()) if "hooks" in store else held.items()
@@ -239,7 +239,7 @@ class Reach:
             if wanted and name not in cached:
                 yield ATTRIBUTE, name, item
 
-    def _attributes(self, attributes: Mapping[str, Any], *, every: bool) -> list[tuple[str, str, Any]]:
+    def _attributes(self, attributes: Mapping[str, object], *, every: bool) -> list[tuple[str, str, object]]:
         names = attributes.keys() if every else attributes.keys() & self.names
         return [(ATTRIBUTE, name, attributes[name]) for name in sorted(names) if not name.startswith("__")]
 
@@ -261,7 +261,7 @@ def _known_to(kind: type) -> set[str]:
     return {*vars(kind), *declared, *(name for code in codes for name in code.co_names)}
 
 
-def _defaults(function: FunctionType) -> dict[str, Any]:
+def _defaults(function: FunctionType) -> dict[str, object]:
     arguments, values = function.__code__.co_varnames[: function.__code__.co_argcount], function.__defaults__ or ()
     return dict(zip(arguments[len(arguments) - len(values) :], values, strict=True)) | (function.__kwdefaults__ or {})
 
@@ -272,7 +272,7 @@ def recomputed_by_hooks(layer: nn.Module) -> set[str]:
     return {getattr(hook, "name", None) or getattr(hook, "_tensor_name", "") for hook in hooks}
 
 
-def _held_by(value: Any) -> Iterator[tuple[str, Any]]:
+def _held_by(value: Any) -> Iterator[tuple[str, object]]:
     """The items of a container, or what a wrapper calls."""
     if isinstance(value, dict):
         for index, (key, item) in enumerate(list(value.items())):
@@ -310,7 +310,7 @@ def source_line(file: str, number: int) -> str:
     return f"{file}:{number}" + (f" (`{text}`)" if 0 < len(text) < 100 else "")
 
 
-def _package(thing: Any) -> str:
+def _package(thing: object) -> str:
     if isinstance(thing, ModuleType):
         name = thing.__name__
     elif isinstance(thing, FunctionType):

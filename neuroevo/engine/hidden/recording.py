@@ -2,7 +2,6 @@
 
 import dis
 from collections.abc import Callable
-from typing import Any
 
 from neuroevo.engine.hidden.audit import READS_A_VALUE
 from neuroevo.engine.hidden.bytecode import CHANGING_METHODS, ITEM_STORES, TAKING_METHODS, nested_code
@@ -11,7 +10,7 @@ from neuroevo.engine.hidden.reach import Reach
 OUTLETS = {*READS_A_VALUE, *CHANGING_METHODS, *TAKING_METHODS, "float", "int", "setattr", "write", "writerow", "put"}
 
 
-def may_record(*functions: Callable[..., Any]) -> bool:
+def may_record(*functions: Callable[..., object]) -> bool:
     """If so, they must be tried on the outcomes of whole, real episodes alone, whatever those cost."""
     reach = Reach({str(index): each for index, each in enumerate(functions)}, ())
     parts = [part for code in reach.code for part in nested_code(code)]

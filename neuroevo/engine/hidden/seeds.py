@@ -4,7 +4,6 @@ import ast
 import itertools
 import linecache
 from types import FrameType
-from typing import Any
 
 
 def is_seeding(frame: FrameType) -> bool:
@@ -24,7 +23,7 @@ def _running_expression(frame: FrameType) -> ast.expr | None:
         return None
 
 
-def _known(expression: ast.expr, frame: FrameType) -> Any:
+def _known(expression: ast.expr, frame: FrameType) -> object:
     """Its value, or 0 for any number. None if only running it would tell."""
     match expression:
         case ast.Constant(value):

@@ -2,7 +2,6 @@
 
 import array
 import zlib
-from typing import Any
 
 import numpy as np
 import torch
@@ -27,11 +26,11 @@ class Snapshot:
         self._draws = {each: state_bytes(each) for each in (*self.generators, *GLOBAL_GENERATORS.values())}
         self._places = {place.path: place for place in places if not place.in_library}
         known = large_as_in._large_states() if large_as_in else {}
-        self._states: dict[Any, Any] = {
+        self._states: dict[tuple, object] = {
             path: known.get(path) or self._state(place) for path, place in self._places.items()
         }
 
-    def _large_states(self) -> dict[Any, Any]:
+    def _large_states(self) -> dict[tuple, object]:
         large = [place for place in self._places.values() if self.reach.is_large(place.value)]
         return {place.path: self._states[place.path] for place in large if not self.reach.is_changed(place.name)}
 
@@ -54,7 +53,7 @@ class Snapshot:
         old, new = (getattr(each._places.get(place.path), "value", None) for each in (earlier, self))
         return isinstance(old, torch.Tensor) and isinstance(new, torch.Tensor) and old is not new
 
-    def _state(self, place: Place) -> Any:
+    def _state(self, place: Place) -> object:
         value = place.value
         if (plain := plain_bytes(value)) is not None:
             return zlib.crc32(plain)

@@ -62,13 +62,13 @@ class _CopyingTensors(TorchFunctionMode):
                 dtype = torch.get_default_dtype() if whole.is_floating_point() else whole.dtype
                 self._storages[storage_of(parameter)] = whole.to(device, dtype, copy=True)
 
-    def is_view(self, value: Any) -> bool:
+    def is_view(self, value: object) -> bool:
         return isinstance(value, Tensor) and value.layout == torch.strided and storage_of(value) in self._storages
 
     def copy(self, view: Tensor) -> Tensor:
         return laid_out_like(view, self._storages[storage_of(view)])
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         if func is Tensor.__deepcopy__ and self.is_view(args[0]):
             return self.copy(args[0])
         if func is Tensor.__deepcopy__ and not args[0].is_leaf:
@@ -94,10 +94,10 @@ def _with_own_cells(function: FunctionType) -> FunctionType:
 
 
 def _rebind(function: FunctionType, memo: dict[int, Any], tensors: _CopyingTensors) -> None:
-    def of_one(value: Any) -> Any:
+    def of_one(value: Any) -> object:
         return memo[id(value)] if id(value) in memo else tensors.copy(value) if tensors.is_view(value) else value
 
-    def counterpart(value: Any) -> Any:
+    def counterpart(value: object) -> Any:
         has_parts_to_change = any(of_one(leaf) is not leaf for leaf in tree_leaves(value))
         return tree_map(of_one, value) if has_parts_to_change and id(value) not in memo else of_one(value)
 

@@ -1,6 +1,6 @@
 """Puts a genome's weights in the place of a module's parameters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_map_only
 from neuroevo.core.errors import SettingError
 from neuroevo.engine.aliasing import storage_of
 from neuroevo.engine.hidden.reach import Reach, network_reach
+from neuroevo.engine.states import Tree
 from neuroevo.genomes.weights import evolved_parameters
 
 Weights = dict[str, Tensor]
@@ -52,7 +53,7 @@ class Holder:
                 stack.enter_context(_Substituting(self, weights))
             yield
 
-    def substituted(self, tree: Any, weights: Weights) -> Any:
+    def substituted(self, tree: Tree, weights: Weights) -> Tree:
         """`tree` with the `weights` for each parameter that came from a list or a closure, and each view of one."""
 
         def substitute(tensor: Tensor) -> Tensor:
@@ -64,7 +65,7 @@ class Holder:
 
         return tree_map_only(Tensor, substitute, tree) if self._aliases else tree
 
-    def _fill_slots(self, weights: Any) -> None:
+    def _fill_slots(self, weights: Mapping[str, Tensor]) -> None:
         for store, key, name in self._slots:
             store[key] = weights[name]
 
@@ -119,6 +120,6 @@ class _Substituting(TorchFunctionMode):
         super().__init__()
         self.holder, self.weights = holder, weights
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         args, kwargs = self.holder.substituted((args, kwargs or {}), self.weights)
         return func(*args, **kwargs)

@@ -20,7 +20,7 @@ AS_MEMORY = "give it initial_memory(), and forward(observation, memory) -> (outp
 IN_FORWARD = "compute it from the parameters in each call of forward()"
 
 
-def check_follows_weights(module: nn.Module, act: Callable[[Weights], Any]) -> None:
+def check_follows_weights(module: nn.Module, act: Callable[[Weights], object]) -> None:
     """`act` makes the first step of an episode."""
     reach, name = network_reach(module), type(module).__name__
     with torch.no_grad(), seeded(generators_in(reach), 0):
@@ -57,12 +57,12 @@ class _Following(TorchFunctionMode):
         self.stale: str | None = None
         self.branches = False
 
-    def through(self, act: Callable[[Weights], Any]) -> _Following:
+    def through(self, act: Callable[[Weights], object]) -> _Following:
         with self:
             act(self.weights)
         return self
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         result, name = func(*args, **kwargs or {}), getattr(func, "__name__", "")
         self.branches |= name in READS_A_VALUE
         made = [leaf for leaf in tree_leaves(args[0] if name == "__setitem__" else result) if isinstance(leaf, Tensor)]

@@ -4,11 +4,9 @@ A path is int32 (room, 2): a state and its action for each move, then the last s
 left the agent in place by bad luck is no move, since a later walk along the path has its own luck.
 """
 
-from typing import Any
-
 import numpy as np
 
-from neuroevo.core.kernels import copy_into, kernel
+from neuroevo.core.kernels import Integer, copy_into, kernel
 from neuroevo.core.streams import Stream, below, uniform
 from neuroevo.learning.temporal_difference import Rates, explore, update
 from neuroevo.worlds.table import Table, draw_start, draw_step
@@ -17,7 +15,7 @@ END = -1
 
 
 @kernel
-def stay_chance(table: Table, state: Any, action: Any) -> float:
+def stay_chance(table: Table, state: Integer, action: Integer) -> float:
     chance, state, action = 0.0, np.uint64(state), np.uint64(action)
     for outcome in range(table.successors.shape[2]):
         if table.successors[state, action, outcome] == np.int64(state) and not table.endings[state, action, outcome]:
@@ -26,7 +24,7 @@ def stay_chance(table: Table, state: Any, action: Any) -> float:
 
 
 @kernel
-def _effect(table: Table, state: Any, action: Any, reached: Any) -> tuple[float, bool]:
+def _effect(table: Table, state: Integer, action: Integer, reached: Integer) -> tuple[float, bool]:
     """The reward of a step that the table allows, and whether it terminates."""
     state, action, outcome = np.uint64(state), np.uint64(action), 0
     while outcome < table.successors.shape[2] - 1 and (
