@@ -10,12 +10,14 @@ from neuroevo.core.world import Continuous, Discrete
 
 
 def output_size(actions: Discrete | Continuous) -> int:
+    """How many outputs a network needs for these actions."""
     if isinstance(actions, Continuous):
         return actions.size
     return max(1, (actions.count - 1).bit_length()) if actions.code == "binary" else actions.count
 
 
 def has_spare_codes(actions: Discrete | Continuous) -> bool:
+    """Whether some patterns of a binary code name no action."""
     return isinstance(actions, Discrete) and actions.code == "binary" and 2 ** output_size(actions) > actions.count
 
 

@@ -14,6 +14,8 @@ hidden_units = whole(1, 1_000_000)
 
 
 class _OneHiddenLayer(nn.Module):
+    """`hidden` units see the observation and `context_size` numbers of memory, and feed a linear output layer."""
+
     def __init__(
         self, inputs: int, outputs: int, hidden: int = 16, activation: str = "tanh", bias: bool = True
     ) -> None:
@@ -25,19 +27,23 @@ class _OneHiddenLayer(nn.Module):
         self.to_hidden = nn.Linear(inputs + self.context, hidden, bias=bias)
 
     def context_size(self, hidden: int, outputs: int) -> int:
+        """How many numbers are fed back from one step to the next."""
         return 0
 
     def initial_memory(self) -> Tensor:
+        """Zeros, (context_size,)."""
         return torch.zeros(self.context)
 
     def hidden_layer(self, observation: Tensor, memory: Tensor) -> Tensor:
+        """The hidden activations (hidden,), from `observation` (inputs,) and `memory` (context_size,)."""
         return self.activation(self.to_hidden(torch.cat([observation, memory])))
 
 
 class MLP(_OneHiddenLayer):
-    """Kassahun & Sommer, section 4.2.1. Its memory is empty."""
+    """A feed-forward network with one hidden layer (Kassahun & Sommer, section 4.2.1). Its memory is empty."""
 
     def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """From `observation` (inputs,), the output (outputs,). `memory` (0,) is passed on as it is."""
         return self.to_output(self.hidden_layer(observation, memory)), memory
 
 
@@ -45,9 +51,11 @@ class Jordan(_OneHiddenLayer):
     """Section 4.2.2: the last output activations are fed back."""
 
     def context_size(self, hidden: int, outputs: int) -> int:
+        """One number for each output."""
         return outputs
 
     def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """From `observation` (inputs,) and `memory` (outputs,), the output (outputs,) and its activations."""
         output = self.to_output(self.hidden_layer(observation, memory))
         return output, self.activation(output)
 
@@ -56,9 +64,11 @@ class Elman(_OneHiddenLayer):
     """Section 4.2.3: the last hidden activations are fed back."""
 
     def context_size(self, hidden: int, outputs: int) -> int:
+        """One number for each hidden unit."""
         return hidden
 
     def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """From `observation` (inputs,) and `memory` (hidden,), the output (outputs,) and the hidden activations."""
         hidden = self.hidden_layer(observation, memory)
         return self.to_output(hidden), hidden
 
@@ -74,22 +84,30 @@ class _GatedCell(nn.Module):
 
 
 class GRU(_GatedCell):
+    """A `torch.nn.GRUCell` of `hidden` units, under a linear output layer."""
+
     cell_type = nn.GRUCell
 
     def initial_memory(self) -> Tensor:
+        """Zeros, (hidden,)."""
         return torch.zeros(self.cell.hidden_size)
 
     def forward(self, observation: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """From `observation` (inputs,) and `memory` (hidden,), the output (outputs,) and the next memory."""
         hidden = self.cell(observation, memory)
         return self.to_output(hidden), hidden
 
 
 class LSTM(_GatedCell):
+    """A `torch.nn.LSTMCell` of `hidden` units, under a linear output layer."""
+
     cell_type = nn.LSTMCell
 
     def initial_memory(self) -> tuple[Tensor, Tensor]:
+        """The hidden state and the cell state: zeros, each (hidden,)."""
         return torch.zeros(self.cell.hidden_size), torch.zeros(self.cell.hidden_size)
 
     def forward(self, observation: Tensor, memory: tuple[Tensor, Tensor]) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        """From `observation` (inputs,) and the pair `memory`, the output (outputs,) and the next pair."""
         memory = self.cell(observation, memory)
         return self.to_output(memory[0]), memory

@@ -45,12 +45,12 @@ class Continuous:
 
 
 class Outcome(NamedTuple):
-    """How an episode ended."""
+    """How an episode ended. All but `state` are scalars."""
 
-    total_reward: Tensor
-    steps: Tensor
-    terminated: Tensor
-    state: State
+    total_reward: Tensor  # float32, undiscounted
+    steps: Tensor  # int64
+    terminated: Tensor  # bool: false if the step limit cut the episode short
+    state: State  # the last
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,15 @@ class World:
     """
 
     observation_size: int
+    """The length of the vector that `observe` returns."""
     actions: Discrete | Continuous
+    """What `step` takes, and so how many outputs a network has."""
     step_limit: int
+    """The most steps of an episode, up to `MAX_STEP_LIMIT`."""
     reset_noise: int = 0
+    """The length of the float32 vector of noise that `reset` gets."""
     step_noise: int = 0
+    """The same for `step`, which gets new numbers each time."""
 
     fitness_from_zero: bool = False
     """True if failure scores 0, as with discount^steps. `learning_time` then measures from 0, not from generation 0."""
@@ -133,6 +138,7 @@ class World:
 
     @property
     def knows_solved(self) -> bool:
+        """Whether the world overrides `solved`."""
         return type(self).solved is not World.solved
 
     @property

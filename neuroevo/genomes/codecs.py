@@ -19,24 +19,28 @@ class Quantised:
 
     @property
     def dtype(self) -> type[np.unsignedinteger]:
+        """The smallest unsigned integer that holds a gene."""
         return np.uint8 if self.bits <= 8 else np.uint16
 
     @property
     def values(self) -> int:
+        """How many levels there are."""
         return 2**self.bits
 
     @property
     def spacing(self) -> np.float32:
+        """The distance between neighbouring levels."""
         return np.float32((self.high - self.low) / (self.values - 1))
 
     def decode(self, genes: np.ndarray) -> np.ndarray:
+        """The float32 weights that `genes` (..., genes) stand for, in the same shape."""
         levels = genes
         for shift in (1, 2, 4, 8) if self.gray else ():
             levels = levels ^ (levels >> shift)
         return levels.astype(np.float32) * self.spacing + np.float32(self.low)
 
     def encode(self, weights: np.ndarray) -> np.ndarray:
-        """The nearest level; values outside the range are clipped."""
+        """The genes of the levels nearest to `weights` (..., genes). Values outside the range are clipped."""
         levels = np.rint((weights - np.float32(self.low)) / self.spacing).clip(0, self.values - 1).astype(self.dtype)
         return levels ^ (levels >> 1) if self.gray else levels
 
@@ -64,9 +68,11 @@ class Real:
     dtype = np.float32
 
     def decode(self, genes: np.ndarray) -> np.ndarray:
+        """A copy of `genes` (..., genes)."""
         return genes.copy()
 
     def encode(self, weights: np.ndarray) -> np.ndarray:
+        """A C-contiguous float32 copy of `weights` (..., genes)."""
         return np.array(weights, np.float32, order="C")
 
     def check_range(self, weights: np.ndarray, what: str) -> None:
@@ -83,12 +89,15 @@ class Categorical:
 
     @property
     def dtype(self) -> type[np.unsignedinteger]:
+        """The smallest unsigned integer that holds a gene."""
         return np.uint8 if self.values <= 256 else np.uint16
 
     def decode(self, genes: np.ndarray) -> np.ndarray:
+        """The int64 choices that `genes` (..., genes) name, in the same shape."""
         return genes.astype(np.int64)
 
     def encode(self, choices: np.ndarray) -> np.ndarray:
+        """The genes of `choices` (..., genes), which are clipped to 0 to `values - 1`."""
         return np.ascontiguousarray(choices.clip(0, self.values - 1), self.dtype)
 
 
@@ -112,6 +121,7 @@ class Genome:
     evolve_frozen: bool = setting(False, flag)
 
     def codec(self) -> Quantised | Real:
+        """The codec that these settings describe. Raises `SettingError` if the range is empty."""
         if self.low >= self.high:
             raise SettingError(f"genome.low must be below genome.high; got {self.low} and {self.high}")
         if self.kind == "real":

@@ -13,10 +13,12 @@ def evolved_parameters(module: nn.Module) -> dict[str, nn.Parameter]:
 
 
 def count_weights(module: nn.Module) -> int:
+    """How many numbers are evolved, which is the length of a genome."""
     return sum(parameter.numel() for parameter in evolved_parameters(module).values())
 
 
 def flatten(module: nn.Module) -> Tensor:
+    """A copy of the evolved parameters, (genes,)."""
     return torch.cat([parameter.detach().reshape(-1) for parameter in evolved_parameters(module).values()])
 
 
@@ -33,6 +35,7 @@ def unflatten(module: nn.Module, weights: Tensor) -> dict[str, Tensor]:
 
 @torch.no_grad()
 def load_weights(module: nn.Module, weights: Tensor) -> nn.Module:
+    """Copies `weights` (genes,) into the module's evolved parameters, in place, and returns the module."""
     parameters = evolved_parameters(module)
     for name, values in unflatten(module, weights).items():
         parameters[name].copy_(values)
@@ -40,5 +43,6 @@ def load_weights(module: nn.Module, weights: Tensor) -> nn.Module:
 
 
 def check_length(given: int, needed: int) -> None:
+    """Refuses a genome of `given` genes for a network that needs another number."""
     if given != needed:
         raise SettingError(f"a genome has {given} genes, but {needed} are needed; use the net and world it came from")

@@ -29,7 +29,10 @@ TIE = 1e-9
 
 
 def evaluate_policy(table: Table, policy: np.ndarray, discount: float, effort: Effort | None = None) -> np.ndarray:
-    """The solution of eq. 2.9. `policy` holds an action for each state, or (states, actions) probabilities."""
+    """The value of each state under `policy`, float64 (states,): the solution of eq. 2.9.
+
+    `policy` is (states,), an action for each state, or (states, actions) probabilities.
+    """
     chain, effort = _followed(table, np.asarray(policy)), effort or Effort()
     values = low_values(chain, discount)
     solve = settle if chain.deterministic else _solve_directly
@@ -69,13 +72,17 @@ def _solve_directly(chain: Table, values: np.ndarray, discount: float, effort: E
 
 
 def value_iteration(table: Table, discount: float, effort: Effort | None = None, *, sweeps: bool = False) -> np.ndarray:
-    """The optimal values. With `sweeps`, by Figure 2.5 as it stands, which is slow where paths are long."""
+    """The optimal values, float64 (states,).
+
+    It backs up only the states whose successors have changed. With `sweeps` it follows Figure 2.5 as it stands, which
+    is slow where paths are long.
+    """
     solve = settle_by_sweeps if sweeps else settle
     return check_endless(table, solve(table, low_values(table, discount), discount, effort or Effort()))
 
 
 def policy_iteration(table: Table, discount: float, effort: Effort | None = None) -> np.ndarray:
-    """The optimal values, by Figure 2.4. The first policy has finite values wherever any has."""
+    """The optimal values, float64 (states,), by Figure 2.4. The first policy has finite values wherever any has."""
     effort = effort or Effort()
     idle = idle_actions(table) if discount == 1 else np.zeros((table.states, table.actions), np.bool_)
     policy = ways_out(table, idle).clip(min=0)
@@ -96,7 +103,7 @@ def _are_best(lookahead: np.ndarray, tolerance: float) -> np.ndarray:
 
 
 def count_optimal_policies(table: Table, values: np.ndarray, discount: float, tolerance: float = 1e-9) -> int:
-    """The deterministic policies that are greedy for the optimal `values`, to within `tolerance`."""
+    """How many deterministic policies are greedy for the optimal `values` (states,), to within `tolerance`."""
     if discount == 1 and idle_actions(table).any():
         raise SettingError("at discount 1 a greedy policy may idle here and not be optimal; use a discount below 1")
     choices = _are_best(action_values(table, values, discount, Effort()), tolerance).sum(axis=1)
@@ -116,7 +123,10 @@ def solution_table(table: Table, values: np.ndarray, discount: float, effort: Ef
 
 
 def raise_to_top(solution: np.ndarray, policy: np.ndarray) -> np.ndarray:
-    """In place: where rounding or a tie would hide the policy's action, puts its value just above the others."""
+    """Makes `policy` (states,) the first best action of `solution` (states, actions), in place.
+
+    Where rounding or a tie would hide the policy's action, its value is put just above the others.
+    """
     hidden = np.flatnonzero((solution.argmax(axis=1) != policy) & np.isfinite(solution.max(axis=1)))
     top = solution[hidden].max(axis=1)
     solution[hidden, policy[hidden]] = top + np.maximum(np.spacing(abs(top)), np.finfo(np.float32).tiny)
