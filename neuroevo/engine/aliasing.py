@@ -3,16 +3,15 @@
 In eager torch it is one. Under vmap and in a trace it is a copy, which is right only until either side is changed.
 """
 
-from dataclasses import dataclass
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
+from neuroevo.engine.states import Tree
+
 
 class AliasingError(RuntimeError):
-    pass
+    """The code relies on a view where it would get a copy."""
 
 
 def _plain(tensor: Tensor) -> Tensor:
@@ -24,16 +23,12 @@ def storage_of(tensor: Tensor) -> int:
     return _plain(tensor).untyped_storage()._cdata
 
 
-@dataclass
 class _Seen:
     """A tensor, and how often it had been changed in place."""
 
-    tensor: Tensor
-    version: int
-
-    @staticmethod
-    def now(tensor: Tensor) -> _Seen:
-        return _Seen(_plain(tensor), _plain(tensor)._version)
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = _plain(tensor)
+        self.version = self.tensor._version
 
     @property
     def changed(self) -> bool:
@@ -48,9 +43,9 @@ class Picks:
 
     def note(self, source: Tensor, copy: Tensor) -> None:
         if storage_of(source) != storage_of(copy):
-            self._pairs.append((_Seen.now(source), _Seen.now(copy)))
+            self._pairs.append((_Seen(source), _Seen(copy)))
 
-    def check_call(self, name: str, args: Any, kwargs: Any) -> None:
+    def check_call(self, name: str, args: Tree, kwargs: Tree) -> None:
         if self._pairs and name == "__setitem__" and isinstance(args[2], Tensor):
             source, copy = self._pairs[-1]
             # `x[i] += 1` changes the copy and then assigns it, which puts the source right again.
@@ -59,7 +54,7 @@ class Picks:
         if name != "__get__":
             self.check_use(args, kwargs)
 
-    def check_use(self, *values: Any) -> None:
+    def check_use(self, *values: Tree) -> None:
         if any(source.changed or copy.changed for source, copy in self._pairs):
             used = {storage_of(leaf) for leaf in tree_leaves(values) if isinstance(leaf, Tensor)}
             for pair in self._pairs:

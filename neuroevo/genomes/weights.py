@@ -13,10 +13,12 @@ def evolved_parameters(module: nn.Module) -> dict[str, nn.Parameter]:
 
 
 def count_weights(module: nn.Module) -> int:
+    """How many numbers are evolved, which is the length of a genome."""
     return sum(parameter.numel() for parameter in evolved_parameters(module).values())
 
 
 def flatten(module: nn.Module) -> Tensor:
+    """A copy of the evolved parameters, (genes,)."""
     return torch.cat([parameter.detach().reshape(-1) for parameter in evolved_parameters(module).values()])
 
 
@@ -31,15 +33,16 @@ def unflatten(module: nn.Module, weights: Tensor) -> dict[str, Tensor]:
     }
 
 
+@torch.no_grad()
 def load_weights(module: nn.Module, weights: Tensor) -> nn.Module:
-    with torch.no_grad():
-        for parameter, values in zip(
-            evolved_parameters(module).values(), unflatten(module, weights).values(), strict=True
-        ):
-            parameter.copy_(values)
+    """Copies `weights` (genes,) into the module's evolved parameters, in place, and returns the module."""
+    parameters = evolved_parameters(module)
+    for name, values in unflatten(module, weights).items():
+        parameters[name].copy_(values)
     return module
 
 
 def check_length(given: int, needed: int) -> None:
+    """Refuses a genome of `given` genes for a network that needs another number."""
     if given != needed:
         raise SettingError(f"a genome has {given} genes, but {needed} are needed; use the net and world it came from")

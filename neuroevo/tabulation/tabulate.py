@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Discrete, Exam, Outcome, State, World
-from neuroevo.engine.agent import first_state, one_number
+from neuroevo.engine.agent import first_state, one_number, steps_by_itself
 from neuroevo.engine.hidden.recording import may_record
 from neuroevo.engine.rows import OverRows
 from neuroevo.tabulation.exploration import MAX_STATES, Explorer, Numbering, Transitions
@@ -51,9 +51,9 @@ class TabulatedWorld(TabularWorld):
         records = functools.cache(lambda: may_record(judge))
 
         def of_one(outcome: Outcome) -> Tensor:
-            verdict = judge(outcome._replace(state=self.original_state(outcome.state)))
+            score = judge(outcome._replace(state=self.original_state(outcome.state)))
             name = "`solved`" if dtype == torch.bool else "the fitness"
-            return one_number(False if verdict is None and dtype == torch.bool else verdict, name).to(dtype)
+            return one_number(False if score is None and dtype == torch.bool else score, name).to(dtype)
 
         def of_any(outcome: Outcome) -> Tensor:
             shape = outcome.steps.shape
@@ -86,7 +86,7 @@ class TabulatedWorld(TabularWorld):
         return self.original.random_task(generator)
 
 
-def _learning_defaults(table: Table, step_limit: int) -> dict[str, Any]:
+def _learning_defaults(table: Table, step_limit: int) -> dict[str, int]:
     defaults = {"episodes": min(max(500, 20 * table.states), 50_000)}
     if not table.rewards.any(where=~table.endings):  # only a long random walk finds the first reward
         defaults["q_learning, dyna_q, model_transfer.max_steps"] = max(step_limit, min(100 * table.states, 10_000))
@@ -105,7 +105,7 @@ class _OwnSolved(TabulatedWorld):
 
 
 class _OwnBoth(_OwnFitness, _OwnSolved):
-    pass
+    """For a world that overrides `fitness` and `solved`."""
 
 
 def tabulated(world: World, max_states: int = MAX_STATES) -> TabularWorld | None:
@@ -150,7 +150,7 @@ def tabulated_together(
 
 
 def _first_state(world: World) -> State:
-    if not isinstance(world.actions, Discrete) or type(world).reset is World.reset:
+    if not isinstance(world.actions, Discrete) or steps_by_itself(world):
         raise NotTabularError
     state = first_state(world)
     leaves = tree_leaves(state)

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 
-from neuroevo.core.kernels import allocating_kernel, intrinsic, kernel
+from neuroevo.core.kernels import Intrinsic, allocating_kernel, intrinsic, kernel
 
 PATIENCE = 3
 """Starting episodes costs all lanes about this many steps, so finished lanes wait until they have lost as much."""
@@ -16,8 +16,14 @@ Index = np.uint64  # unsigned, so that numba does not test for negative indices
 
 
 @intrinsic
-def _call(typing: Any, address: Any, scratch: Any, constants: Any, tables: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _call(
+    typing: object,
+    address: numba.types.Integer,
+    scratch: numba.types.Array,
+    constants: numba.types.Array,
+    tables: numba.types.Array,
+) -> Intrinsic:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> ir.Value:
         arrays = zip(signature.args[1:], arguments[1:], strict=True)
         pointers = [context.make_array(kind)(context, builder, value).data for kind, value in arrays]
         function = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in pointers])
@@ -28,7 +34,7 @@ def _call(typing: Any, address: Any, scratch: Any, constants: Any, tables: Any) 
 
 
 @kernel
-def _load_genome(scratch: np.ndarray, first: Any, width: Any, genome: np.ndarray) -> None:
+def _load_genome(scratch: np.ndarray, first: Index, width: Index, genome: np.ndarray) -> None:
     """Spread the bytes of `genome` down one lane, which starts at `first`."""
     whole = Index(len(genome) // 4)
     for slot in range(whole):
@@ -51,19 +57,19 @@ def play_episodes(
     genomes: np.ndarray,
     starts: np.ndarray,
     keys: np.ndarray,
-    verdicts: np.ndarray,
-    moments: np.ndarray,
+    episode_scores: np.ndarray,
+    last_states: np.ndarray,
     job: int,
     end: int,
 ) -> bool:
     """Play jobs `job` to `end`, a job being one episode of one genome. Returns whether any lane had a fault.
 
     `plan` holds the addresses of start, step and judge, the width, and the `Slots`. `genomes` is the bytes of (runs,
-    population, genes). `starts` (runs, episodes, noise), `verdicts` (4, jobs) and `moments` (words, jobs) are viewed
-    as int32; `moments` receives each job's last moment, and may have no rows.
+    population, genes). `starts` (runs, episodes, noise), `episode_scores` (4, jobs) and `last_states` (words, jobs)
+    are viewed as int32; `last_states` receives each job's last `EpisodeState`, and may have no rows.
     """
     start, step, judge, width = plan[:4]
-    genome_at, start_at, key_at, fresh_at, active_at, fault_at, verdict_at, moment_at, slots = plan[4:]
+    genome_at, start_at, key_at, fresh_at, active_at, fault_at, scores_at, state_at, slots = plan[4:]
     padded = np.zeros(slots * width + CACHE_LINE // 4, np.int32)
     scratch = padded[(-np.int64(padded.ctypes.data) % CACHE_LINE) // 4 :]
     active = scratch[active_at * width : (active_at + 1) * width]
@@ -76,9 +82,9 @@ def play_episodes(
             if not active[lane]:
                 if playing[lane] >= 0:
                     for row in range(4):
-                        verdicts[row, Index(playing[lane])] = scratch[Index((verdict_at + row) * width + lane)]
-                    for row in range(len(moments)):
-                        moments[row, playing[lane]] = scratch[(moment_at + row) * width + lane]
+                        episode_scores[row, Index(playing[lane])] = scratch[Index((scores_at + row) * width + lane)]
+                    for row in range(len(last_states)):
+                        last_states[row, playing[lane]] = scratch[(state_at + row) * width + lane]
                 playing[lane] = job if job < end else -1
                 if job < end:
                     _load_genome(scratch, Index(genome_at * width + lane), Index(width), genomes[run, genome])

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from neuroevo.engine.aliasing import storage_of
 from neuroevo.engine.fused.composites import COMPOSITES
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
-from neuroevo.engine.fused.rules import RULES, Call
+from neuroevo.engine.fused.rules import RULES, Call, check_dtypes
 
 UNSET = np.iinfo(np.int64).min
-TRACED_DTYPES = (torch.float32, torch.int64, torch.int32, torch.bool)
 IGNORE_VALUES = {f"{kind}_like" for kind in ("zeros", "ones", "full", "empty")} | {
     f"new_{kind}" for kind in ("zeros", "ones", "full", "empty", "empty_strided")
 }
@@ -57,7 +57,7 @@ class Tracer(TorchDispatchMode):
         shadowed = isinstance(value, Tensor) and storage_of(value) in self._shadows
         return shadowed and bool((self._shadow(value) >= 0).any())
 
-    def values(self, value: Any) -> np.ndarray:
+    def values(self, value: Tensor | float) -> np.ndarray:
         """The numbers in an untraced tensor."""
         with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
             return value.detach().numpy() if isinstance(value, Tensor) else np.asarray(value)
@@ -79,7 +79,7 @@ class Tracer(TorchDispatchMode):
             return program.apply("to_int", ids)
         return program.apply("to_float", ids) if dtype.is_floating_point and not is_float else ids
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(self, func: OpOverload, types: object, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__
         if torch.Tag.nondeterministic_seeded in func.tags:
             raise UntraceableError(f"{name}, which draws random numbers (take them from `noise`)")
@@ -108,14 +108,11 @@ class Tracer(TorchDispatchMode):
         tensors = [leaf for leaf in tree_leaves(result) if isinstance(leaf, Tensor)]
         self._own.update({storage_of(tensor): tensor for tensor in tensors})
         if traced:
-            if unsupported := [tensor.dtype for tensor in tensors if tensor.dtype not in TRACED_DTYPES]:
-                raise UntraceableError(f"{name} in {unsupported[0]} (use float32, int64, int32 or bool)")
+            check_dtypes(name, [tensor.dtype for tensor in tensors])
             ids = RULES[name](Call(self, func, name, args, kwargs, tensors[0]))
             if in_place:
                 result = args[0].copy_(result)
-                tensors = [result]
-            for tensor, words in zip(tensors, ids if isinstance(ids, tuple) else (ids,), strict=True):
-                self.bind(tensor, np.reshape(words, tensor.shape) if np.size(words) == tensor.numel() else words)
+            self.bind(result, np.reshape(ids, result.shape) if np.size(ids) == result.numel() else ids)
         elif in_place and storage_of(args[0]) in self._shadows:
             self.bind(args[0], UNSET)
         return result

@@ -28,7 +28,7 @@ def copied(module: nn.Module, device: torch.device | str = "cpu") -> nn.Module:
         id(parameter): nn.Parameter(tensors.copy(parameter), parameter.requires_grad)
         for parameter in module.parameters()
     }
-    closures = {id(each): each for each in _closures(reach)}
+    closures = _closures(reach)
     memo |= {key: _with_own_cells(function) for key, function in closures.items()}
     with torch.no_grad(), tensors, _functions_from_the_memo():
         twin = copy.deepcopy(module, memo)
@@ -62,13 +62,13 @@ class _CopyingTensors(TorchFunctionMode):
                 dtype = torch.get_default_dtype() if whole.is_floating_point() else whole.dtype
                 self._storages[storage_of(parameter)] = whole.to(device, dtype, copy=True)
 
-    def is_view(self, value: Any) -> bool:
+    def is_view(self, value: object) -> bool:
         return isinstance(value, Tensor) and value.layout == torch.strided and storage_of(value) in self._storages
 
     def copy(self, view: Tensor) -> Tensor:
         return laid_out_like(view, self._storages[storage_of(view)])
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         if func is Tensor.__deepcopy__ and self.is_view(args[0]):
             return self.copy(args[0])
         if func is Tensor.__deepcopy__ and not args[0].is_leaf:
@@ -76,11 +76,10 @@ class _CopyingTensors(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-def _closures(reach: Reach) -> Iterator[FunctionType]:
-    for place in reach.places:
-        function = place.value
-        if isinstance(function, FunctionType) and reach.is_own(function) and not place.is_global:
-            yield function
+def _closures(reach: Reach) -> dict[int, FunctionType]:
+    """The user's functions that the network holds, by their ids."""
+    held = [place.value for place in reach.places if not place.is_global]
+    return {id(each): each for each in held if isinstance(each, FunctionType) and reach.is_own(each)}
 
 
 def _with_own_cells(function: FunctionType) -> FunctionType:
@@ -95,10 +94,10 @@ def _with_own_cells(function: FunctionType) -> FunctionType:
 
 
 def _rebind(function: FunctionType, memo: dict[int, Any], tensors: _CopyingTensors) -> None:
-    def of_one(value: Any) -> Any:
+    def of_one(value: Any) -> object:
         return memo[id(value)] if id(value) in memo else tensors.copy(value) if tensors.is_view(value) else value
 
-    def counterpart(value: Any) -> Any:
+    def counterpart(value: object) -> Any:
         has_parts_to_change = any(of_one(leaf) is not leaf for leaf in tree_leaves(value))
         return tree_map(of_one, value) if has_parts_to_change and id(value) not in memo else of_one(value)
 
