@@ -11,11 +11,12 @@ run: .venv/.run
 	$(BIN)/python scripts/evolve.py net=elman case=C
 
 test: .venv/.test
-	$(BIN)/python -m pytest -q -n 2 --dist worksteal
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 test-numerics: .venv/.test
 	NEUROEVO_THOROUGHNESS=$(THOROUGHNESS) $(BIN)/python -m pytest -q -n 2 \
-		tests/engine/test_all_of_float32.py tests/engine/test_random_agents.py
+		tests/engine/test_all_of_float32.py tests/engine/test_random_agents.py \
+		tests/optimisers/test_ga.py tests/evaluators/test_lamarck_darwin.py
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

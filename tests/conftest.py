@@ -1,3 +1,4 @@
+import gc
 import logging
 import sys
 
@@ -6,6 +7,11 @@ from PIL import Image
 
 from neuroevo.cli.main import run
 from neuroevo.core.errors import notices, say_once
+
+
+def pytest_collection_finish():
+    """Or every collection of garbage would walk through all of torch."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from playing import measured, played
+from playing import measured, pairings, played
 
 from neuroevo.experiments.job import Job
 from neuroevo.tasks.task import blank_block
@@ -24,8 +24,7 @@ REFERENCE = {
 RUNS = 200
 
 
-@pytest.mark.parametrize("method", ["lamarck", "darwin"])
-@pytest.mark.parametrize("case", "ABC")
+@pytest.mark.parametrize(("method", "case"), pairings(["lamarck", "darwin"], "ABC"))
 def test_hybrids_agree_with_an_independent_implementation(method, case):
     record = played(method=method, case=case, runs=RUNS)
     for condition in ("scratch", "continual"):

@@ -33,8 +33,6 @@ def linear(inputs, outputs):
 
 def reaches_the_optimum(name, **method):
     evaluator = method.get("evaluator") or catalog.spec("method", name).get("evaluator")
-    if name in EVOLVING:
-        method["population"] = 30
     if "objective" in catalog.spec("method", name):  # which would otherwise turn to backward induction on a failure
         method["objective"] = "discounted"
     settings = lasting(name, 200 if name in EVOLVING else 2000) | ({"net": linear} if evaluator == "episodes" else {})

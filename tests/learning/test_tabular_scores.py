@@ -40,6 +40,9 @@ def test_an_episode_that_fails_keeps_its_own_score(failure):
     assert (record.stages[0].played["left_out"] == 1).all()
 
 
+A_MILLION_STEPS = TabularWorld(make_table([[0, 0]], 0.1, False, 0), step_limit=1_000_000)  # its optimum takes seconds
+
+
 @pytest.mark.parametrize(
     "method",
     [
@@ -54,8 +57,7 @@ def test_an_episode_that_fails_keeps_its_own_score(failure):
     ids=str,
 )
 def test_a_million_small_rewards_add_up_to_six_digits(method):
-    world = TabularWorld(make_table([[0, 0]], 0.1, False, 0), step_limit=1_000_000)
-    record = played(world=world, method=method, runs=1, generations=1, episodes=1)
+    record = played(world=A_MILLION_STEPS, method=method, runs=1, generations=1, episodes=1)
     totals = record.tasks[0].optimal_return, *measured(record)["best_return"], record.stages[0].played["mean_fitness"]
     assert np.hstack([np.ravel(each) for each in totals]) == pytest.approx(100_000, abs=0.05)
 

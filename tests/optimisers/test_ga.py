@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from playing import measured, played
+from playing import measured, pairings, played
 
 from neuroevo import NeuroevoError
 from neuroevo.engine.base import Engine
@@ -32,8 +32,7 @@ REFERENCE = {
 }
 
 
-@pytest.mark.parametrize("case", "ABC")
-@pytest.mark.parametrize("net", ["mlp", "jordan", "elman"])
+@pytest.mark.parametrize(("net", "case"), pairings(["mlp", "jordan", "elman"], "ABC"))
 def test_the_measures_agree_with_an_independent_implementation(net, case):
     record = played(net=net, case=case, runs=RUNS)
     for condition in ("scratch", "continual"):

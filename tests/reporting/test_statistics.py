@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from playing import played
 
+from neuroevo.experiments.job import Job
+from neuroevo.experiments.protocol import play_through
 from neuroevo.reporting.statistics.intervals import effect, mean_interval, share_interval
 from neuroevo.reporting.statistics.samples import samples
 
@@ -59,10 +61,9 @@ def test_without_a_true_difference_about_one_interval_in_twenty_excludes_zero():
     """A second play from scratch stands in for continual. At a true rate of 5%, counts of 4 to 16 are expected."""
     names, task = ("learning_time", "first_optimal", "average_fitness"), {"start": 5, "goal": 15}
     alarms, corrected = dict.fromkeys(names, 0), 0
-    for seed in range(200):
-        record = played(
-            case=[task, task], runs=30, generations=8, method={"name": "ga", "population": 20}, seed=seed, threads=1
-        )
+    job = Job(case=[task, task], runs=30, generations=8, method={"name": "ga", "population": 20}, threads=1)
+    for job.seed in range(200):  # one job, so that it is traced only once
+        record = play_through(job).record
         record.stage(1, "continual").curves = record.stage(0, "scratch").curves
         first, second = (samples(record, stage) for stage in record.stages[1:])
         for name in names:
