@@ -40,12 +40,12 @@ class Choice(NamedTuple):
         if not callable(algorithm) and not isinstance(algorithm, Optimiser):
             raise SettingError(f"method must be a built-in name or a neuroevo.Optimiser; got {algorithm!r}")
         name = getattr(algorithm, "__name__", None) or type(getattr(algorithm, "func", algorithm)).__name__
-        evaluator = given.pop("evaluator", None) if _is_own(algorithm) or hasattr(algorithm, "ask") else False
         if specs.is_ours(algorithm) and not _is_own(algorithm):
             name = catalog.standard_name("method", given.pop("name", None) or catalog.name_of("method", algorithm))
-            evaluator = evaluator or catalog.spec("method", name).get("evaluator", False)
-        checked = None if evaluator is False else one_of(*EVALUATORS)("method.evaluator", evaluator or "episodes")
-        return Choice(name, algorithm, checked, given)
+        if not _is_own(algorithm) and not hasattr(algorithm, "ask"):
+            return Choice(name, algorithm, None, given)
+        evaluator = one_of(*EVALUATORS)("method.evaluator", given.pop("evaluator", None) or "episodes")
+        return Choice(name, algorithm, evaluator, given)
 
     @property
     def evolves_networks(self) -> bool:
@@ -103,6 +103,7 @@ class Choice(NamedTuple):
 
     @property
     def _values(self) -> dict[str, Any]:
+        """The given ones, with each function that a `_target_` names."""
         return {key: specs.as_function("method", value) for key, value in self.given.items() if value is not None}
 
     @property

@@ -90,7 +90,7 @@ class GA:
     def _parent_count(self) -> int:
         return max(1, int(self.parents * self.population + 1e-9))
 
-    @property
+    @functools.cached_property
     def _mutation(self) -> Mutation:
         return Mutation(self.mutation_kind, self.mutation, self.sigma)
 

@@ -32,12 +32,13 @@ def linear(inputs, outputs):
 
 
 def reaches_the_optimum(name, **method):
+    """In most runs: a sound search may settle early in one, and a broken one may be lucky in one."""
     evaluator = method.get("evaluator") or catalog.spec("method", name).get("evaluator")
     if "objective" in catalog.spec("method", name):  # which would otherwise turn to backward induction on a failure
         method["objective"] = "discounted"
-    settings = lasting(name, 200 if name in EVOLVING else 2000) | ({"net": linear} if evaluator == "episodes" else {})
-    returns = played(method={"name": name, **method}, world=Lock, runs=1, **settings).stages[0].scores[1]
-    return returns[0] == 0
+    settings = lasting(name, 150 if name in EVOLVING else 2000) | ({"net": linear} if evaluator == "episodes" else {})
+    returns = played(method={"name": name, **method}, world=Lock, runs=3, **settings).stages[0].scores[1]
+    return np.median(returns) == 0
 
 
 @pytest.mark.parametrize("name", METHODS)
