@@ -8,6 +8,8 @@ from torch import Tensor
 
 import neuroevo
 
+BOUND = 4.0  # without one, a population on a plateau spreads without end
+
 
 class DifferentialEvolution(neuroevo.Optimiser):
     """Parents are scored again beside their trial vectors, so neither noise nor a new task leaves a stale score."""
@@ -23,7 +25,8 @@ class DifferentialEvolution(neuroevo.Optimiser):
         base, plus, minus = parents[torch.multinomial(1 - torch.eye(self.population), 3).T]
         crossed = torch.rand(parents.shape) < self.crossover
         crossed[torch.arange(self.population), torch.randint(parents.shape[1], (self.population,))] = True
-        return torch.cat([parents, torch.where(crossed, base + self.weight * (plus - minus), parents)])
+        mutants = (base + self.weight * (plus - minus)).clamp(-BOUND, BOUND)
+        return torch.cat([parents, torch.where(crossed, mutants, parents)])
 
     def tell(self, state: dict[str, Tensor], genomes: Tensor, scores: neuroevo.Scores) -> dict[str, Tensor]:
         parents, trials = genomes.chunk(2)

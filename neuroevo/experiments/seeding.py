@@ -85,8 +85,8 @@ def _saved_state(job: Job) -> State:
                 raise SettingError(f"start_from has genome.{name}={theirs}; set the same here")
         if job.controller is not None:
             check_same_network(folder, earlier.record, job)
-    for name, array in wanted.items():
-        if (state[name].shape[1:], state[name].dtype) != (array.shape[1:], array.dtype):
+    for name, array in wanted.items():  # of which only an archive grows
+        if name != "archive" and (state[name].shape[1:], state[name].dtype) != (array.shape[1:], array.dtype):
             raise SettingError(
                 f"start_from has {name} of shape {state[name].shape[1:]}, but this job needs {array.shape[1:]}; "
                 "use the same population, and a world of the same size"

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from playing import measured, played
 
+import neuroevo
 from neuroevo.core.errors import SettingError
 from neuroevo.engine.base import Scores
 from neuroevo.evaluators.table import policy_episode
@@ -105,3 +106,10 @@ def test_the_archive_brings_back_the_solution_of_a_task_that_returns(name):
         solved_before = measured(record, task=0)["best_steps"] == 7
         shares.append(record.stages[-1].curves["optimal"][solved_before, 0].mean())
     assert shares[0] < shares[1] == 1
+
+
+@pytest.mark.parametrize("name", ["garl", "memory_ep", "eql"])
+def test_a_job_can_start_from_one_whose_archive_has_grown(name, tmp_path):
+    settings = {"method": {"name": name, "archive": 5}, "runs": 2, "generations": 2}
+    neuroevo.evolve(**settings, output=tmp_path)
+    assert neuroevo.evolve(**settings, start_from=tmp_path).record.finished
