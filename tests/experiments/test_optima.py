@@ -37,7 +37,7 @@ def reaches_the_optimum(name, **method):
     if "objective" in catalog.spec("method", name):  # which would otherwise turn to backward induction on a failure
         method["objective"] = "discounted"
     settings = lasting(name, 150 if name in EVOLVING else 2000) | ({"net": linear} if evaluator == "episodes" else {})
-    returns = played(method={"name": name, **method}, world=Lock, runs=3, **settings).stages[0].scores[1]
+    returns = played(method={"name": name, **method}, world=Lock, runs=3, threads=1, **settings).stages[0].scores[1]
     return np.median(returns) == 0
 
 
@@ -61,7 +61,8 @@ def test_a_broken_optimiser_does_not(name, fault, monkeypatch):
     def broken(self, state, generation, scores):
         if "reversed" in fault:
             return tell(self, state, generation, scores._replace(fitness=-scores.fitness))
-        return tell(self, state, generation, scores) if generation.number == 0 else None
+        if name == "cosyne" and generation.number == 0:  # which cannot breed genomes that have no score
+            return tell(self, state, generation, scores)
 
     monkeypatch.setattr(optimiser, "tell", broken)
     assert not reaches_the_optimum(name)
