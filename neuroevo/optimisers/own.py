@@ -11,15 +11,16 @@ import torch
 from torch import Tensor
 
 from neuroevo.core.errors import SettingError, say_once
-from neuroevo.core.streams import Purpose, seed_globals
+from neuroevo.core.streams import Purpose
 from neuroevo.core.threads import torch_on_one_thread
 from neuroevo.engine import base
-from neuroevo.engine.hidden.generators import Generator, is_global, seed_own, seeded
+from neuroevo.engine.hidden.generators import Generator
 from neuroevo.engine.hidden.reach import CLOSED_OVER, GLOBAL, Reach
 from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
 from neuroevo.genomes.codecs import Categorical, Real
 from neuroevo.optimisers.interface import Generation, Metrics, Space, State
 from neuroevo.optimisers.operators.mutation import random_genomes
+from neuroevo.optimisers.operators.own import seeded_runs
 
 RunState = dict[str, Tensor]
 ENTRIES = ("begin", "ask", "tell", "metrics", "new_task")
@@ -110,8 +111,9 @@ class RunByRun:
             )
             return self._begun(solution)
         if stale:
-            say_once(
-                f"{self._name}.new_task leaves the last task's fitness in state['{stale[0]}']; do not select on it."
+            raise SettingError(
+                f"{self._name}.new_task leaves the last task's fitness in state['{stale[0]}'], which would mislead "
+                "selection; set it to minus infinity there, or take it out"
             )
         return new | {name: mark for name, mark in last.items() if name.startswith(HOLDS_FITNESS)}
 
@@ -179,10 +181,6 @@ class RunByRun:
         """By any line of its code, though that may be reached only late."""
         return [name for name in self._reach.mentioned if self._reach.is_changed(name) and self._reach.is_read(name)]
 
-    @functools.cached_property
-    def _generators(self) -> list[Generator]:
-        return [each for each in generators_in(self._reach) if not is_global(each)]
-
     @property
     def _name(self) -> str:
         return type(self.written).__name__
@@ -200,16 +198,12 @@ class RunByRun:
 
     @contextmanager
     def _seeded_runs(self, generation: Generation, purpose: Purpose) -> Iterator[Iterator[int]]:
-        """Gives each run's index in turn, with every generator seeded for it."""
+        with torch_on_one_thread(), seeded_runs(self._generators, generation, purpose) as runs:
+            yield runs
 
-        def runs() -> Iterator[int]:
-            for run, seed in enumerate(generation.seeds(purpose)):
-                seed_own(self._generators, seed)
-                seed_globals(seed)
-                yield run
-
-        with seeded(self._generators, 0), torch_on_one_thread():
-            yield runs()
+    @functools.cached_property
+    def _generators(self) -> list[Generator]:
+        return generators_in(self._reach)
 
 
 def _tensors(arrays: State) -> RunState:

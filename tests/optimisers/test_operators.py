@@ -164,3 +164,18 @@ def test_own_operators_are_torch_functions_that_repeat_and_leave_the_global_gene
     assert (children == again).all()
     assert (children[0, 1:] != children[1, 1:]).all()
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_an_own_operator_that_holds_a_generator_gives_a_run_the_same_whatever_its_neighbours():
+    generator = np.random.default_rng()
+
+    def jitter(weights):
+        return weights + generator.normal() + np.random.rand()  # noqa: NPY002
+
+    def children(keys):
+        genomes = np.zeros((len(keys), 4, 1), np.float32)
+        return children_of(genomes, genomes[..., 0].copy(), second(Real(), keys), population=4, mutation_kind=jitter)
+
+    both = children(KEYS[:2])
+    assert (both[1] == children(KEYS[1:2])[0]).all()
+    assert (both[0, 1:] != both[1, 1:]).all()

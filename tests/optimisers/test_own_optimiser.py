@@ -118,15 +118,22 @@ class Elitist(HillClimber):
         return {"record": state["record"]}
 
 
+class Resetting(Elitist):
+    def new_task(self, state):
+        state["record"] = -torch.inf
+
+
 class Stubborn(Elitist):
     def new_task(self, state):
         return state
 
 
-def test_a_fitness_in_the_state_does_not_outlive_its_task_unless_the_optimiser_says_so():
+def test_a_fitness_in_the_state_does_not_outlive_its_task():
     settings = {"world": "cartpole", "case": [{}, {"step_limit": 5}], **SMALL}
     assert (neuroevo.evolve(method=Elitist, **settings).curves()["record"] == 5).all()
-    assert (neuroevo.evolve(method=Stubborn, **settings).curves()["record"] > 5).all()
+    assert (neuroevo.evolve(method=Resetting, **settings).curves()["record"] == 5).all()
+    with pytest.raises(SettingError, match=r"leaves the last task's fitness in state\['record'\]"):
+        neuroevo.evolve(method=Stubborn, **settings)
 
 
 class Tuned(HillClimber):

@@ -5,14 +5,20 @@ crossover(first (children, genes), second (children, genes)) -> (children, genes
 mutation(weights (children, genes)) -> (children, genes)
 """
 
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from types import MethodType
 from typing import Any
 
 import numpy as np
 import torch
 
 from neuroevo.core.errors import SettingError
-from neuroevo.core.streams import Purpose
+from neuroevo.core.streams import Purpose, seed_globals
+from neuroevo.engine.hidden.generators import Generator, is_global, seed_own, seeded
+from neuroevo.engine.hidden.reach import Reach
+from neuroevo.engine.hidden.snapshot import generators_in
 from neuroevo.genomes.codecs import Categorical, Codec, Quantised
 from neuroevo.optimisers.interface import Generation
 
@@ -21,12 +27,30 @@ FEWEST_CHANGES = 20
 """From which to tell that a mutation's steps are too small for the genome."""
 
 
-def _seeded_runs(generation: Generation, purpose: Purpose) -> Iterator[int]:
-    """Each run's index, with torch's generator seeded for it, so that an operator can simply call torch.rand."""
-    with torch.random.fork_rng(devices=[]):
+@contextmanager
+def seeded_runs(generators: Sequence[Generator], generation: Generation, purpose: Purpose) -> Iterator[Iterator[int]]:
+    """Gives each run's index in turn, with these and the global generators seeded for it, for a user's code."""
+    own = [each for each in generators if not is_global(each)]
+
+    def runs() -> Iterator[int]:
         for run, seed in enumerate(generation.seeds(purpose)):
-            torch.default_generator.manual_seed(seed)
+            seed_own(own, seed)
+            seed_globals(seed)
             yield run
+
+    with seeded(own, 0):
+        yield runs()
+
+
+def _runs_of(operator: Operator, generation: Generation, purpose: Purpose) -> Iterator[int]:
+    with seeded_runs(_generators_of(operator.__call__), generation, purpose) as runs:  # type: ignore[operator]
+        yield from runs
+
+
+@functools.lru_cache(maxsize=8)
+def _generators_of(call: MethodType) -> list[Generator]:
+    """Cached by the operator's `__call__`, which can be hashed though the operator may not."""
+    return generators_in(Reach({"operator": call.__self__}, ()))
 
 
 def _result(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -38,7 +62,7 @@ def _result(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 def select(operator: Operator, fitness: np.ndarray, generation: Generation, parents: np.ndarray) -> None:
     """Fill `parents` (runs, children, 2). The operator sees NaN as minus infinity."""
-    for run in _seeded_runs(generation, Purpose.SELECTION):
+    for run in _runs_of(operator, generation, Purpose.SELECTION):
         scores, count = torch.from_numpy(np.where(np.isnan(fitness[run]), -np.inf, fitness[run])), parents[run].size
         chosen = _result("selection", operator(scores, count), (count,))
         if chosen.dtype.kind != "i" or chosen.min() < 0 or chosen.max() >= len(scores):
@@ -50,7 +74,7 @@ def recombine(
     operator: Operator, genomes: np.ndarray, parents: np.ndarray, rate: float, generation: Generation
 ) -> np.ndarray:
     codec, children = generation.space.codec, np.take_along_axis(genomes, parents[..., :1], axis=1)
-    for run in _seeded_runs(generation, Purpose.CROSSOVER):
+    for run in _runs_of(operator, generation, Purpose.CROSSOVER):
         first, second = (torch.from_numpy(codec.decode(genomes[run, side])) for side in parents[run].T)
         crossed = (torch.rand(len(first)) < rate).numpy()
         weights = _result("crossover_kind", operator(first, second), first.shape)
@@ -60,7 +84,7 @@ def recombine(
 
 def mutate(operator: Operator, children: np.ndarray, generation: Generation) -> None:
     codec = generation.space.codec
-    for run in _seeded_runs(generation, Purpose.MUTATION):
+    for run in _runs_of(operator, generation, Purpose.MUTATION):
         weights = torch.from_numpy(codec.decode(children[run]))
         mutants = _result("mutation_kind", operator(weights), weights.shape)
         genes = _encoded("mutation_kind", mutants, codec)
