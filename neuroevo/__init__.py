@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from neuroevo.api.results import Results
     from neuroevo.api.search import Search
     from neuroevo.core.errors import NeuroevoError, SettingError
-    from neuroevo.core.world import Continuous, Discrete, Exam, Outcome, World
+    from neuroevo.core.world import Continuous, Discrete, Exam, Outcome, World, changed_copy
     from neuroevo.optimisers.own import Optimiser, Scores
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "Search",
     "SettingError",
     "World",
+    "changed_copy",
     "evaluate",
     "evolve",
     "load",

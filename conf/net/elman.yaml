@@ -1,5 +1,5 @@
-# One hidden layer that also sees its own last activations
+# A hidden layer that also sees its own last activations
 _target_: neuroevo.controllers.networks.Elman
-hidden: null
+hidden: null  # units, or a list for several layers, of which the first is fed back
 activation: null  # sigmoid, tanh or relu
 bias: null

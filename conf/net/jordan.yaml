@@ -1,5 +1,5 @@
-# One hidden layer that also sees the last outputs
+# A hidden layer that also sees the last outputs
 _target_: neuroevo.controllers.networks.Jordan
-hidden: null
+hidden: null  # units, or a list for several layers
 activation: null  # sigmoid, tanh or relu
 bias: null

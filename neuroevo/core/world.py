@@ -1,5 +1,6 @@
 """The interface of a world: pure tensor functions, written for one episode."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -128,6 +129,16 @@ class World:
         """One task for `case=random`."""
         raise SettingError(f"{type(self).__name__} has no random_task method; list the tasks in case.tasks instead")
 
+    def with_physics(self, scale: Tensor) -> World:
+        """The world in which `case=physics` resets, observes and steps: a copy with something `scale` times as large.
+
+        `scale` is a float32 scalar. `changed_copy` makes such a copy.
+        """
+        raise SettingError(
+            f"{type(self).__name__} has no with_physics(scale) method, so its physics cannot be scaled; "
+            "write one, or list the settings that change in case.tasks"
+        )
+
     def render(self, state: State) -> np.ndarray | None:
         """A picture of the state, uint8 (height, width, 3), or None if the world cannot draw itself."""
         return None
@@ -145,3 +156,10 @@ class World:
     def default_trials(self) -> int:
         """How many episodes score a genome, unless `method.trials` or `defaults` says."""
         return 5 if self.is_noisy_over(1) else 1
+
+
+def changed_copy[Kind: World](world: Kind, **attributes: object) -> Kind:
+    """A shallow copy with other attributes. No constructor runs, so they may be tensors, and nothing follows them."""
+    changed = copy.copy(world)
+    vars(changed).update(attributes)
+    return changed

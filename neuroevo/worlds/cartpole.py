@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from neuroevo.core.presets import preset
 from neuroevo.core.settings import check_settings, number, positive, setting, whole
-from neuroevo.core.world import MAX_STEP_LIMIT, Discrete, Exam, Outcome, World
+from neuroevo.core.world import MAX_STEP_LIMIT, Discrete, Exam, Outcome, World, changed_copy
 from neuroevo.worlds.cart_picture import draw_cart
 
 START_SPREAD = 0.05
@@ -68,6 +69,9 @@ class CartPole(World):
     def random_task(self, generator: np.random.Generator) -> dict[str, float]:
         half_length, pole_mass = generator.uniform((0.25, 0.05), (1.5, 0.5)).round(2).tolist()
         return {"half_length": half_length, "pole_mass": pole_mass}
+
+    def with_physics(self, scale: Tensor) -> Self:
+        return changed_copy(self, half_length=scale * self.half_length)
 
     def render(self, state: Tensor) -> np.ndarray:
         return draw_cart(float(state[0]), self.track, [(self.half_length, float(state[2]))])

@@ -1,0 +1,1 @@
+all: {generations: 50, low: -1, high: 1, physics_range: 1.15}
