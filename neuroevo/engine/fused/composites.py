@@ -291,7 +291,7 @@ COMPOSITES: dict[str, Callable[..., object]] = {
     "deg2rad": lambda x: x * (math.pi / 180),
     "rad2deg": lambda x: x * (180 / math.pi),
     # Activations and layers
-    "relu": lambda x: x.clamp(min=0),
+    "relu": lambda x: NotImplemented if x.is_floating_point() else x.clamp(min=0),
     "leaky_relu": lambda x, slope=0.01: torch.where(x > 0, x, x * slope),
     "_prelu_kernel": lambda x, slope: torch.where(x > 0, x, x * slope),
     "elu": lambda x, alpha=1, scale=1, rate=1: scale * torch.where(x > 0, x, alpha * torch.expm1(x * rate)),

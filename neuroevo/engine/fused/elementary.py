@@ -165,13 +165,16 @@ class Elementary(Lanes):
         infinite = self.ior(*(self.compare("==", self.abs(side), math.inf) for side in (x, y)))  # which beats NaN
         return self.where(infinite, math.inf, self.narrow(wide.sqrt(wide.fma(a, a, wide.mul(b, b)))))
 
-    def _wave(self, x: Value, quarter_turns: int, half_pi: Sequence[float]) -> Value:
-        """sin(x + quarter_turns * pi / 2)."""
-        rest, quadrant = self._reduce(x, half_pi, quarter_turns)
+    def _waves(self, x: Value, half_pi: Sequence[float]) -> list[Value]:
+        """Those of the rest of x, turned by its whole quarter turns."""
+        rest, quadrant = self._reduce(x, half_pi, 0)
         square = self.mul(rest, rest)
         sine = self.fma(self.product(square, rest), self.polynomial(square, SIN), rest)  # `product` keeps sin(-0) at -0
-        value = self.where(self.iand(quadrant, 1), self.polynomial(square, COS), sine)
-        return self.floats(self.ixor(value, self.shl(self.iand(quadrant, 2), 30)))
+        cosine, is_odd = self.polynomial(square, COS), self.icompare("<", self.shl(quadrant, 31), 0)
+        sign = self.shl(quadrant, 30)
+        signs = (self.iand(word, -(2**31)) for word in (sign, self.iadd(sign, 2**30)))
+        values = self.where(is_odd, cosine, sine), self.where(is_odd, sine, cosine)
+        return [self.floats(self.ixor(value, sign)) for value, sign in zip(values, signs, strict=True)]
 
     def _large_wave(self, x: Value, quarter_turns: int) -> Value:
         """The larger the angle, the more digits of pi it needs, and libm has them all."""
@@ -179,13 +182,13 @@ class Elementary(Lanes):
 
         def body(lanes: Elementary, x: Value) -> Value:
             huge = lanes.compare(">", lanes.abs(x), LARGE_ANGLE)
-            return lanes.patched(lanes._wave(x, quarter_turns, HALF_PI_PARTS), huge, lambda: lanes.libm(name, x))
+            return lanes.patched(lanes._waves(x, HALF_PI_PARTS)[quarter_turns], huge, lambda: lanes.libm(name, x))
 
         return self.outlined(f"large_{name}", body, x)
 
     def waves(self, x: Value) -> Sequence[Value]:
         """The sine and the cosine. LLVM drops one that is not used."""
-        usual = [self._wave(x, quarter_turns, HALF_PI_PARTS[:3]) for quarter_turns in (0, 1)]
+        usual = self._waves(x, HALF_PI_PARTS[:3])
         large = self.compare(">", self.abs(x), SMALL_ANGLE)
         return self.all_patched(usual, large, lambda: [self._large_wave(x, quarter_turns) for quarter_turns in (0, 1)])
 

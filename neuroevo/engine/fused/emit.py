@@ -14,6 +14,9 @@ from neuroevo.engine.fused.program import FIRST_REGISTER, Assign, Instruction, L
 CHAINS = 4
 """A long fold keeps this many running totals, so that each addition need not wait for the last."""
 
+LONGEST_SINGLE_CHAIN = 32
+"""A fold this short keeps one, if it has `CHAINS` results or more: they are worked side by side instead."""
+
 
 def emit_module(program: Program, width: int, *, avx512: bool) -> str:
     module = ir.Module()
@@ -35,6 +38,8 @@ class _FunctionWriter:
         self.lanes = Elementary(builder, width, tables, avx512=avx512)
         self.registers: dict[int, Value] = {}
         self.pins: set[Value] = set()
+        # Eight registers of totals keep a core's multipliers busy, and leave room for the operands.
+        self.totals_at_once = 8 * (16 if avx512 else 8) // width
 
     def write(self, instructions: Sequence[Instruction]) -> None:
         waves: dict[int, Sequence[Value]] = {}  # so that the sine and cosine of an angle share one branch
@@ -72,11 +77,16 @@ class _FunctionWriter:
         if isinstance(value, ir.Instruction) and value.parent is not builder.block and value not in self.pins:
             self.pins.add(value)
             with builder.goto_block(value.parent):
-                signature = ir.FunctionType(ir.VoidType(), [], var_arg=True)
-                builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.fake.use"), [value])
+                self.pretend_to_use(value)
         return value
 
+    def pretend_to_use(self, value: Value) -> None:
+        signature = ir.FunctionType(ir.VoidType(), [], var_arg=True)
+        self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, "llvm.fake.use"), [value])
+
     def store(self, position: Value, word: Value) -> None:
+        if isinstance(word, ir.SelectInstr):  # LLVM would make it a masked store, which takes AMD's cores 20 cycles
+            self.pretend_to_use(word)
         address = self.builder.gep(self.scratch, [position], inbounds=True)
         self.builder.store(self.lanes.ints(word), address, align=4 * min(self.lanes.width, 16))
 
@@ -87,8 +97,8 @@ class _FunctionWriter:
                 position = self.builder.add(position, self.builder.mul(index, I64(stride)))
         return position
 
-    def operands(self, loop: Loop, indices: Sequence[Value]) -> list[Value]:
-        return [self.read(words.first, self.position(words, indices)) for words in loop.operands]
+    def operands(self, operands: Sequence[Strided | None], indices: Sequence[Value], last: Value = None) -> list[Value]:
+        return [last if words is None else self.read(words.first, self.position(words, indices)) for words in operands]
 
     @contextmanager
     def nest(self, shape: tuple[int, ...]) -> Iterator[list[Value]]:
@@ -109,31 +119,54 @@ class _FunctionWriter:
             getattr(sweeps, name)(self.lanes, sweep.shape[-1], read, write, *fixed)
 
     def loop(self, loop: Loop) -> None:
+        if loop.fold:
+            return self.folds(loop, loop.fold)
         name, *fixed = loop.operation
-        with self.nest(loop.shape[:-1] if loop.fold else loop.shape) as indices:
-            if loop.fold:
-                result = self.fold(loop, loop.fold, indices)
-            else:
-                result = getattr(self.lanes, name)(*fixed, *self.operands(loop, indices))
-            self.store(self.position(loop.target, indices), result)
+        with self.nest(loop.shape) as indices:
+            self.finish(loop, indices, getattr(self.lanes, name)(*fixed, *self.operands(loop.operands, indices)))
 
-    def fold(self, loop: Loop, combine: str, outer: Sequence[Value]) -> Value:
+    def finish(self, loop: Loop, indices: Sequence[Value], result: Value) -> None:
+        for (name, *fixed), operands in loop.then:
+            result = getattr(self.lanes, name)(*fixed, *self.operands(operands, indices, result))
+        self.store(self.position(loop.target, indices), result)
+
+    def folds(self, loop: Loop, combine: str) -> None:
+        """Neighbouring results are worked together, so that the units of a layer share each load of an input."""
+        builder, (*outer_shape, count), length = self.builder, loop.result_shape or (1,), loop.shape[-1]
+        chains = CHAINS if length > LONGEST_SINGLE_CHAIN or (length >= 4 * CHAINS and count < CHAINS) else 1
+        together = min(count, max(1, self.totals_at_once // chains))
+
+        def write(outer: Sequence[Value], first: Value, size: int) -> None:
+            rows = [[*outer, builder.add(first, I64(row))][: len(loop.result_shape)] for row in range(size)]
+            for indices, result in zip(rows, self.fold(loop, combine, rows, chains), strict=True):
+                self.finish(loop, indices, result)
+
+        with self.nest(tuple(outer_shape)) as outer:
+            with cgutils.for_range(builder, I64(count // together)) as group:
+                write(outer, builder.mul(group.index, I64(together)), together)
+            if rest := count % together:
+                write(outer, I64(count - rest), rest)
+
+    def fold(self, loop: Loop, combine: str, rows: Sequence[Sequence[Value]], chains: int) -> Iterator[Value]:
+        """The result for each of `rows`. The order of its terms depends on `chains` alone, and not on the CPU."""
         builder, lanes, length = self.builder, self.lanes, loop.shape[-1]
-        chains = CHAINS if length >= 4 * CHAINS else 1
-        term, accumulate = getattr(lanes, loop.operation[0]), lanes.fma if len(loop.operands) == 2 else None
-        firsts = [term(*self.operands(loop, [*outer, I64(chain)])) for chain in range(chains)]
-        totals = [cgutils.alloca_once_value(builder, lanes.floats(word)) for word in firsts]
+        term = getattr(lanes, loop.operation[0])
+        accumulate = lanes.fma if len(loop.operands) == 2 else getattr(lanes, combine)
+        firsts = [[term(*self.operands(loop.operands, [*row, I64(chain)])) for chain in range(chains)] for row in rows]
+        totals = [[cgutils.alloca_once_value(builder, lanes.floats(word)) for word in words] for words in firsts]
 
-        def take(index: Value, total: Value) -> None:
-            operands = *self.operands(loop, [*outer, index]), builder.load(total)
-            builder.store(lanes.floats((accumulate or getattr(lanes, combine))(*operands)), total)
+        def take(index: Value, chain: int) -> None:
+            for row, of_row in zip(rows, totals, strict=True):
+                total = accumulate(*self.operands(loop.operands, [*row, index]), builder.load(of_row[chain]))
+                builder.store(lanes.floats(total), of_row[chain])
 
         with cgutils.for_range(builder, I64(length // chains), start=I64(1)) as group:
-            for chain, total in enumerate(totals):
-                take(builder.add(builder.mul(group.index, I64(chains)), I64(chain)), total)
+            for chain in range(chains):
+                take(builder.add(builder.mul(group.index, I64(chains)), I64(chain)), chain)
         for index in range(length - length % chains, length):
-            take(I64(index), totals[index % chains])
-        results = [builder.load(total) for total in totals]
-        while len(results) > 1:
-            results = [getattr(lanes, combine)(a, b) for a, b in zip(results[::2], results[1::2], strict=True)]
-        return results[0]
+            take(I64(index), index % chains)
+        for of_row in totals:
+            results = [builder.load(total) for total in of_row]
+            while len(results) > 1:
+                results = [getattr(lanes, combine)(a, b) for a, b in zip(results[::2], results[1::2], strict=True)]
+            yield results[0]

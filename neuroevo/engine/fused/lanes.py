@@ -163,6 +163,10 @@ class Lanes:
         """As in torch, a NaN on either side wins."""
         return self.where(self.compare("!=", x, x), x, self.where(self.compare(">", x, y), x, y))
 
+    def relu(self, x: Value) -> Value:
+        """One instruction, where `maximum` takes three."""
+        return self.where(self.compare(">", self.floats(0.0), x), 0.0, x)
+
     def minimum(self, x: Value, y: Value) -> Value:
         return self.where(self.compare("!=", x, x), x, self.where(self.compare("<", x, y), x, y))
 

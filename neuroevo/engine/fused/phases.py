@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map
 
 from neuroevo.engine.agent import Agent, EpisodeState
+from neuroevo.engine.fused.fusion import fuse_loops
 from neuroevo.engine.fused.guard import Guard
 from neuroevo.engine.fused.program import Ids, Program, UntraceableError
 from neuroevo.engine.fused.rules import check_dtypes
@@ -78,6 +79,7 @@ class _Phases:
         self.program.begin_function("judge")
         self.trace_judge()
         roughen_hidden_tanh(self.program, self.weights, self.shown())
+        fuse_loops(self.program, first_temporary=self.episode_state[-1] + 1)
         firsts = self.key, self.fresh, self.active, self.fault, self.scores[0], self.episode_state[0]
         self.slots = Slots._make((0, len(self.genome), *map(int, firsts), self.program.slots))
 

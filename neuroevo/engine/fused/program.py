@@ -43,6 +43,13 @@ class Assign(NamedTuple):
     operands: tuple[int, ...]
 
 
+class Then(NamedTuple):
+    """A further operation on each result of a loop, which is the operand None."""
+
+    operation: Operation
+    operands: tuple[Strided | None, ...]
+
+
 class Loop(NamedTuple):
     """`operation` on each element of `shape`. With `fold`, it then combines the last axis into one word."""
 
@@ -51,6 +58,11 @@ class Loop(NamedTuple):
     operands: tuple[Strided, ...]
     target: Strided
     fold: str | None
+    then: tuple[Then, ...] = ()
+
+    @property
+    def result_shape(self) -> tuple[int, ...]:
+        return self.shape[:-1] if self.fold else self.shape
 
 
 class Sweep(NamedTuple):
@@ -118,7 +130,7 @@ class Program:
             raise UntraceableError("a reduction over no elements")
         if combine == "add" and shape[-1] > LONGEST_PLAIN_SUM:
             return self._sum_in_blocks(factors, shape[-1])
-        if math.prod(shape) > UNROLLED_PRODUCTS:
+        if math.prod(shape) > UNROLLED_PRODUCTS or math.prod(shape[:-1]) > UNROLLED_ELEMENTS:
             return self._loop(shape, (term,), factors, self.allocate(shape[:-1]), combine)
         rows = np.stack(np.broadcast_arrays(*factors), axis=-1).reshape(-1, shape[-1], len(factors)).tolist()
         totals = []
@@ -169,8 +181,15 @@ class Program:
     def _loop(
         self, shape: tuple[int, ...], operation: Operation, operands: Iterable[Ids], target: Ids, fold: str | None
     ) -> Ids:
-        sources = tuple(self._strided(np.asarray(ids), shape) for ids in operands)
-        self._instructions.append(Loop(shape, operation, sources, self._strided(target, target.shape), fold))
+        """Axes of one result are left out, so that loops over the same elements have the same shape."""
+        axes = [axis for axis, size in enumerate(shape) if size > 1 or axis == target.ndim]
+
+        def squeezed(words: Strided) -> Strided:
+            return Strided(words.first, tuple(words.strides[axis] for axis in axes if axis < len(words.strides)))
+
+        sources = tuple(squeezed(self._strided(np.asarray(ids), shape)) for ids in operands)
+        place = squeezed(self._strided(target, target.shape))
+        self._instructions.append(Loop(tuple(shape[axis] for axis in axes), operation, sources, place, fold))
         return target
 
     def _strided(self, ids: Ids, shape: tuple[int, ...]) -> Strided:

@@ -61,7 +61,7 @@ ELEMENTWISE: dict[str, tuple[str | None, str | None, str | None]] = {
     **{name: (name, "copy", None) for name in ("floor", "ceil", "trunc", "round")},
     **{name: (name, None, None) for name in ("neg", "abs", "sqrt", "fmod", "copysign", "hypot", "pow")},
     **{name: (name, None, None) for name in ("exp", "exp2", "expm1", "log", "log2", "log10", "sigmoid", "tanh", "erf")},
-    **{name: (name, None, None) for name in ("sin", "cos", "atan2")},
+    **{name: (name, None, None) for name in ("sin", "cos", "atan2", "relu")},
 }
 COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 FOLDS = {"sum": "add", "prod": "mul", "amax": "maximum", "amin": "minimum", "any": "maximum", "all": "minimum"}
