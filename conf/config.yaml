@@ -5,6 +5,7 @@ defaults:
   - genome: auto
   - world: corridor
   - case: own
+  - preset: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
   - _self_
@@ -13,7 +14,8 @@ runs: null
 seed: 0
 generations: null  # for each task
 episodes: null  # for each task, of a method that learns alone
-conditions: both  # or only continual, or only scratch
+conditions: null  # (both) or only continual, or only scratch
+task_signal: null  # (true) with false, the method is not told that the task has changed
 fitness: null  # your own function of an outcome: fitness._target_=my_module.my_fitness
 engine: auto  # auto, fused or torch
 device: cpu  # cpu or cuda

@@ -1,4 +1,4 @@
 # What the methods from EvoTorch share. A null takes the world's value, or else the one in brackets.
+defaults: [_episodes, _self_]
 step_size: null  # (a quarter of the genome's range) the first standard deviation; in CoSyNE, that of a mutation
-trials: null  # episodes that score a genome
 stop_when_solved: null  # (false) end a run's task once the world counts it as solved

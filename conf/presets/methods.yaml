@@ -25,3 +25,9 @@ monte_carlo:
 value_iteration, policy_iteration:
   runs: 1
   discount: 1  # the optimum is undiscounted, and the discount that suits a world's learners may favour another policy
+es, ars, focusing_ga, memory_ga:
+  kind: real
+  draw: lecun
+es, ars:
+  spread: 0
+  solution: centre

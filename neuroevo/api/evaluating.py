@@ -15,7 +15,6 @@ from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import whole
 from neuroevo.core.streams import Purpose, run_keys
 from neuroevo.engine.agent import Fitness
-from neuroevo.engine.noise import draw_episodes
 from neuroevo.engine.parameters.copies import copied
 from neuroevo.experiments.choices import WorldChoice
 from neuroevo.experiments.job import Job
@@ -44,7 +43,7 @@ def evaluate(
 ) -> Evaluation:
     """Plays a module with its own weights, which stay as they are. With one `seed`, all networks meet the same noise.
 
-    `task` holds changes to the world's settings. The others are as for `evolve`.
+    `task` holds changes to the world's settings, and any such as `observation_offset`. The others are as for `evolve`.
     """
     if not isinstance(network, nn.Module) or isinstance(network, TablePolicy):
         raise SettingError(
@@ -58,7 +57,7 @@ def evaluate(
     job = Job(world=world, net=network, case=[task or {}], genome=genome, fitness=fitness, seed=seed, engine=engine)
     played, count = job.task(0), whole(1, 10_000_000)("episodes", episodes)
     assert played.engine is not None and played.start is not None
-    draws = draw_episodes(run_keys(job.seed, 1), 0, Purpose.ASSESSMENT, count, played.world.reset_noise)
+    draws = played.engine.agent.draws(run_keys(job.seed, 1), 0, Purpose.ASSESSMENT, count, played.changes[:1])
     scores = np.empty((4, 1, 1, count), np.float32)
     with closing(job), threads.allowing(job.threads):
         played.engine.fill_episode_scores(played.start[None, None], draws, scores)

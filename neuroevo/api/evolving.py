@@ -28,9 +28,9 @@ Folder = str | os.PathLike[str]
 @float32_by_default()
 def evolve(
     *,
-    world: WorldChoice = "corridor",
+    world: WorldChoice | None = None,
     net: NetChoice = None,
-    method: MethodChoice = "ga",
+    method: MethodChoice | None = None,
     case: CaseChoice = None,
     genome: Named | None = None,
     fitness: Fitness | None = None,
@@ -38,7 +38,9 @@ def evolve(
     seed: int = 0,
     generations: int | None = None,
     episodes: int | None = None,
-    conditions: str = "both",
+    conditions: str | None = None,
+    task_signal: bool | None = None,
+    preset: str | None = None,
     engine: str = "auto",
     device: str = "cpu",
     threads: int | None = None,
@@ -51,7 +53,8 @@ def evolve(
 
     `world`, `net` and `method` each take a built-in name, a dict such as `{"name": "elman", "hidden": 8}`, a class,
     or an instance. `case` takes a name, or the tasks as a list of changes to the world's settings. With `output`, the
-    job writes that folder as it goes, and can be resumed.
+    job writes that folder as it goes, and can be resumed. `preset` names a published set-up, which fills in what is
+    left at None. Without one, the GA plays the corridor in both conditions, and is told when the task changes.
 
     The search starts at the weights of a module that is passed as `net`, and at random ones for a class or function.
     `start_from` takes a file of weights, or the folder of a finished job. Frozen parameters are never evolved.
@@ -71,6 +74,8 @@ def evolve(
         generations=generations,
         episodes=episodes,
         conditions=conditions,
+        task_signal=task_signal,
+        preset=preset,
         engine=engine,
         device=device,
         threads=threads,

@@ -16,7 +16,6 @@ from neuroevo.core.streams import Purpose, run_keys
 from neuroevo.engine.agent import Fitness
 from neuroevo.engine.base import Engine
 from neuroevo.engine.choice import make_engine
-from neuroevo.engine.noise import draw_episodes
 from neuroevo.experiments.choices import CaseChoice, Named, NetChoice, WorldChoice
 from neuroevo.experiments.export import controller_with
 from neuroevo.experiments.job import Job
@@ -55,7 +54,7 @@ class TaskProblem(evotorch.Problem):
     """All solutions of a batch play the same episodes, and each batch plays new ones. NaN scores minus infinity."""
 
     def __init__(self, job: Job, task: int) -> None:
-        self._job, self._agent = job, job.agent(task)
+        self._job, self._agent, self._changes = job, job.agent(task), job.changes.words(task, 1)
         self._engine: Engine | None = None
         self._keys, self._batches = run_keys(job.seed, 1, task), 0
         bounds: Any = job.codec.low, job.codec.high
@@ -78,8 +77,8 @@ class TaskProblem(evotorch.Problem):
     def _evaluate_batch(self, batch: Any) -> None:
         job: Any = self._job
         self._engine = self._engine or make_engine(self._agent, job.codec, job.engine, job.device)
-        starts = self._agent.world.reset_noise
-        draws = draw_episodes(self._keys, self._batches, Purpose.EPISODES, job.method.evaluator.trials, starts)
+        trials = job.method.evaluator.trials
+        draws = self._agent.draws(self._keys, self._batches, Purpose.EPISODES, trials, self._changes)
         self._batches += 1
         with thread_pool.allowing(job.threads):
             scores = self._engine.play(batch.access_values().numpy()[None], draws)

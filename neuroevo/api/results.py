@@ -112,6 +112,8 @@ class Results:
         The tasks are in the order in which they first come. With more than 50 of them, only the cells that `life`
         uses are filled and the others are NaN, unless `complete` asks for all, at a cost of phases times tasks.
         """
+        if (kept := self.record.matrix()) is not None:
+            return kept
         with threads.allowing(self.job.threads), closing(self.job):
             return Matrix(self.job, self.record).filled(complete)
 
@@ -151,6 +153,12 @@ class Results:
         if self.job.controller is None:
             return TablePolicy(self.solution(task, condition, run), self.states())
         return Policy(self.controller(task, condition, run), self.job.worlds[task])
+
+    def task(self, task: int = -1, run: int | None = None) -> dict[str, Any]:
+        """The task as this run met it, with the offset or scale that it drew, ready for `evaluate(task=...)`."""
+        stage = self._stage(task, None)
+        run = best_run(stage) if run is None else whole(0, self.record.runs - 1)("run", run)
+        return self.job.tasks[stage.task] | self.job.changes.of_run(stage.task, run)
 
     def _stage(self, task: int, condition: str | None) -> Stage:
         count = len(self.record.tasks)

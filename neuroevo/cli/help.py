@@ -14,12 +14,13 @@ USAGE = {
   net=elman case=C                    one job, into a new folder under outputs/
   -m net=mlp,elman case=A,B,C         a sweep, ranked by rank_by=area
   'case.tasks=[{start:3,goal:11}]'    your own tasks
+  +preset=nisioti_ga world=acrobot    a life of twenty changing tasks, as published
   resume=DIR                          go on with a job or a sweep
   method=lamarck --cfg job            show every setting as it would be used
   --hydra-help                        Hydra's own flags, such as -sc for tab completion
 
-Other settings: runs, seed, generations, episodes, conditions, engine, device, threads, fitness, start_from,
-hydra.run.dir, and those under each group below, such as method.population or net.hidden.""",
+Other settings: runs, seed, generations, episodes, conditions, task_signal, engine, device, threads, fitness,
+start_from, hydra.run.dir, and those under each group below, such as method.population or net.hidden.""",
     "report": """DIR [rank_by=area]
 
 Writes report.html, summary.csv, runs.csv and the figures as PDF into DIR. A sweep keeps its own rank_by.""",

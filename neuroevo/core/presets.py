@@ -22,7 +22,11 @@ def read_yaml(text: str) -> dict[str, Any]:
 
 def preset(name: str) -> dict[str, Any]:
     """The file of this name in conf/presets."""
-    sections = read_yaml((CONF / "presets" / f"{name}.yaml").read_text("utf-8"))
+    return from_sections(read_yaml((CONF / "presets" / f"{name}.yaml").read_text("utf-8")))
+
+
+def from_sections(sections: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """A section is named `all`, or for the methods that it holds for."""
     return {
         key if methods == "all" else f"{methods}.{key}": value
         for methods, values in sections.items()
@@ -41,10 +45,15 @@ def values_for(names: Collection[str], of_world: Preset) -> dict[str, Any]:
     """
     return {
         **scoped({key: value for key, value in of_world.items() if "," in key}, names),
-        **{key: value for key, value in of_world.items() if "." not in key},
+        **for_all(of_world),
         **scoped(OF_METHODS, names),
         **scoped({key: value for key, value in of_world.items() if "," not in key}, names),
     }
+
+
+def for_all(values: Preset) -> dict[str, Any]:
+    """Those whose key names no method."""
+    return {key: value for key, value in values.items() if "." not in key}
 
 
 def scoped(values: Preset, names: Collection[str]) -> dict[str, Any]:

@@ -41,6 +41,8 @@ class Purpose(IntEnum):
     SAMPLING = 10
     ARCHIVE = 11
     TASKS = 12
+    TESTS = 13
+    DORMANCY = 14
 
 
 @kernel
@@ -124,7 +126,7 @@ def uniform(stream: Stream) -> float:
 
 @kernel
 def below(stream: Stream, count: Integer) -> Any:
-    """A whole number in [0, count), for counts below 2**32."""
+    """A whole number in [0, count), for counts up to 2**32."""
     return np.int64(((random_bits(stream) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
 
 
@@ -133,3 +135,18 @@ def normal(stream: Stream) -> float:
     """A standard normal number, by the Box-Muller transform."""
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform(stream)))
     return radius * math.cos(2.0 * math.pi * uniform(stream))
+
+
+def uniforms(keys: np.ndarray, iteration: int, purpose: Purpose, count: int) -> np.ndarray:
+    """float64 (runs, count), strictly between 0 and 1."""
+    numbers = np.empty((len(keys), count))
+    _fill_uniforms(keys, iteration, int(purpose), numbers)
+    return numbers
+
+
+@kernel
+def _fill_uniforms(keys: np.ndarray, iteration: int, purpose: int, numbers: np.ndarray) -> None:
+    for run in range(len(keys)):
+        stream = open_stream(keys[run], iteration, purpose, 0)
+        for index in range(numbers.shape[1]):
+            numbers[run, index] = (below(stream, 2**32) + 0.5) / 2**32

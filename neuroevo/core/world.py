@@ -95,7 +95,8 @@ class World:
     defaults: Mapping[str, Any] = {}
     """Settings that suit this world, for those that the user leaves out: `runs`, `generations`, `episodes`, `net`,
     or any name under `method`, `net` or `genome`. A key such as `"eql.discount"` holds for that method alone.
-    `random_tasks` makes the world's own case that many of `random_task`."""
+    `random_tasks` makes the world's own case that many of `random_task`. `offset_scale` and `physics_range` are the
+    `case.scale` of `case=offsets` and `case=physics`."""
 
     def reset(self, noise: Tensor) -> State:
         """The first state. Over a genome's episodes, `noise[0]` is spread evenly, so that it can pick among starts."""

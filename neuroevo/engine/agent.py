@@ -11,21 +11,23 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map
 
-from neuroevo.controllers.actions import has_spare_codes, output_size, to_action
+from neuroevo.controllers.actions import has_spare_codes, output_size
 from neuroevo.core.errors import SettingError
 from neuroevo.core.signatures import signature
+from neuroevo.core.streams import Purpose
 from neuroevo.core.world import Outcome, State, World
+from neuroevo.engine.changes import UNCHANGED, Changes, Layout
 from neuroevo.engine.hidden.audit import Hidden, audit
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.hidden.reach import NETWORK_ENTRIES, WORLD_ENTRIES, Reach
 from neuroevo.engine.hidden.recording import may_record
 from neuroevo.engine.hidden.snapshot import generators_in
-from neuroevo.engine.noise import step_noise
+from neuroevo.engine.noise import Draws, draw_episodes, step_noise
 from neuroevo.engine.parameters.holding import Holder, Weights
 from neuroevo.engine.parameters.trial import check_follows_weights
 from neuroevo.engine.states import Tree, arranged_like, as_tensors, choose
 from neuroevo.engine.summation import PLAINLY_SUMMED_TERMS, compensated_add
-from neuroevo.genomes.weights import count_weights, unflatten
+from neuroevo.genomes.weights import count_inputs, count_weights, unflatten
 
 Fitness = Callable[[Outcome], Tensor]
 Step = tuple[State, Tensor | float, Tensor | bool]
@@ -43,6 +45,7 @@ class EpisodeState(NamedTuple):
     steps: Tensor
     terminated: Tensor
     remainder: Tensor | tuple[()] = ()  # in a long episode, what rounding has left out of `total_reward`
+    changes: Changes = UNCHANGED
 
     @property
     def outcome(self) -> Outcome:
@@ -50,8 +53,12 @@ class EpisodeState(NamedTuple):
 
 
 class Agent:
-    def __init__(self, controller: nn.Module, world: World, fitness: Fitness | None = None) -> None:
+    def __init__(self, controller: nn.Module, world: World, fitness: Fitness | None = None, layout: Layout | None = None) -> None:
+        """`layout` says which changes come with each start."""
         self.controller, self.world, self.fitness = controller, world, fitness or world.fitness
+        self.layout = layout or {}
+        self.start_size = world.reset_noise + sum(self.layout.values())
+        self.seeing_noise = 2 * self.layout.get("observation_noise", 0)
         self.genes = count_weights(controller)
         self.recurrent = hasattr(controller, "initial_memory")
         if not self.recurrent and _needed_arguments(controller.forward) > 1:
@@ -64,7 +71,27 @@ class Agent:
 
     def __reduce__(self) -> tuple[object, ...]:
         """What has been found out about the code holds for this process's objects alone."""
-        return Agent, (self.controller, self.world, self.fitness)
+        return Agent, (self.controller, self.world, self.fitness, self.layout)
+
+    @functools.cached_property
+    def inputs(self) -> np.ndarray:
+        return count_inputs(self.controller)
+
+    def is_noisy_over(self, episodes: int) -> bool:
+        return self.world.is_noisy_over(episodes) or bool(self.seeing_noise)
+
+    def draws(self, keys: np.ndarray, iteration: int, purpose: Purpose, episodes: int, changes: np.ndarray) -> Draws:
+        """For the runs of `keys`, each with its row of `changes` (runs, words)."""
+        draws = draw_episodes(keys, iteration, purpose, episodes, self.world.reset_noise)
+        if not self.layout:
+            return draws
+        of_episodes = np.broadcast_to(changes[:, None], (len(keys), episodes, changes.shape[1]))
+        return draws._replace(starts=np.concatenate([draws.starts, of_episodes], axis=2))
+
+    def noise(self, keys: Tensor, step: int) -> Tensor:
+        """What `step` takes: the world's noise, and then that of the observation, which leaves the first as it is."""
+        of_world = step_noise(keys, step, self.world.step_noise)
+        return torch.cat([of_world, step_noise(~keys, step, self.seeing_noise)], -1) if self.seeing_noise else of_world
 
     @functools.cached_property
     def _holder(self) -> Holder:
@@ -74,7 +101,11 @@ class Agent:
     def reach(self) -> Reach:
         """All that the user's code in an episode can get at."""
         roots = {"world": self.world, "net": self.controller, "fitness": self.fitness}
-        return Reach(roots, WORLD_ENTRIES | NETWORK_ENTRIES)
+        return Reach(roots, WORLD_ENTRIES | NETWORK_ENTRIES | self.physics_entries)
+
+    @property
+    def physics_entries(self) -> set[str]:
+        return {"with_physics"} if "physics_scale" in self.layout else set()
 
     @functools.cached_property
     def hidden(self) -> Hidden:
@@ -104,7 +135,7 @@ class Agent:
         """Weights, and the noise of a start."""
         generator = np.random.default_rng(0)
         weights = torch.from_numpy(generator.uniform(-1, 1, self.genes) / self.genes**0.25).float()
-        return weights, torch.from_numpy(generator.uniform(0.01, 0.99, self.world.reset_noise)).float()
+        return weights, torch.from_numpy(generator.uniform(0.01, 0.99, self.start_size)).float()
 
     def _audited_episode(self, outcome: Outcome | None) -> Iterator[Tree]:
         """A few steps, and the scores of `outcome`, or else of those steps."""
@@ -132,10 +163,11 @@ class Agent:
         return self.act(weights, torch.zeros(self.world.observation_size), self.initial_memory(weights))
 
     def start(self, weights: Weights, noise: Tensor) -> EpisodeState:
-        state = as_tensors(self.world.reset(noise), "the state")
-        zero = noise.new_zeros(())
+        """`noise` (start_size,) is the world's, followed by the words of the changes."""
+        zero, changes = noise.new_zeros(()), Changes.of(self.layout, noise[self.world.reset_noise :])
+        state = as_tensors(changes.physics(self.world).reset(noise[: self.world.reset_noise]), "the state")
         remainder = zero if self.world.step_limit > PLAINLY_SUMMED_TERMS else ()
-        return EpisodeState(state, self.initial_memory(weights), zero, zero.long(), zero.bool(), remainder)
+        return EpisodeState(state, self.initial_memory(weights), zero, zero.long(), zero.bool(), remainder, changes)
 
     def initial_memory(self, weights: Weights) -> Tree:
         if not self.recurrent:
@@ -147,15 +179,15 @@ class Agent:
             raise SettingError("initial_memory() must return tensors, such as torch.zeros(size), and not None")
         return as_tensors(memory, "the memory")
 
-    def act(self, weights: Weights, observation: Tensor, memory: Tree) -> tuple[Tensor, Tree]:
-        """The action and the next memory."""
+    def act(self, weights: Weights, observation: Tensor, memory: Tree, changes: Changes = UNCHANGED, noise: Tensor | None = None) -> tuple[Tensor, Tree]:
+        """The action and the next memory. `noise` is that of the observation."""
         with self._holder.holding(weights):
-            result = self._forward(observation, memory)
+            result = self._forward(changes.seen(observation, noise), memory)
         output, memory = self._holder.substituted(result, weights)
         needed = output_size(self.world.actions)
         if output.numel() != needed:
             raise SettingError(f"the network gives {output.numel()} outputs, but this world needs {needed}")
-        return to_action(self.world.actions, output.reshape(needed)), memory
+        return changes.action(self.world.actions, output.reshape(needed)), memory
 
     def _forward(self, observation: Tensor, memory: Tree) -> tuple[Tensor, Tree]:
         name = type(self.controller).__name__
@@ -165,9 +197,9 @@ class Agent:
             raise SettingError(f"{name}.forward must return {wanted}")
         return result[0], arranged_like(memory, result[1], f"{name}.forward returned a memory")
 
-    def observe(self, state: State) -> Tensor:
+    def observe(self, state: State, changes: Changes = UNCHANGED) -> Tensor:
         """A copy of what the world shows, in the network's precision."""
-        seen = self.world.observe(state)
+        seen = changes.physics(self.world).observe(state)
         if isinstance(seen, dict) or (seen is state and not isinstance(seen, Tensor)):
             raise SettingError(
                 f"{type(self.world).__name__} needs an observe(state) that returns one vector; "
@@ -192,24 +224,16 @@ class Agent:
             total_reward = current.total_reward + reward
         terminated = current.terminated | one_number(terminated, "`terminated`").to(torch.bool)
         state, memory = tree_map(torch.as_tensor, (state, memory))
-        return EpisodeState(state, memory, total_reward, current.steps + 1, terminated, remainder)
+        return EpisodeState(state, memory, total_reward, current.steps + 1, terminated, remainder, current.changes)
 
     def respond(self, weights: Weights, current: EpisodeState, noise: Tensor) -> tuple[Tree, Step]:
         """The network's next memory, and what the world's `step` makes of its action."""
         # Copies, since a world or a network may change what it is given in place.
         before, memory = tree_map(torch.clone, (current.state, current.memory))
-        action, memory = self.act(weights, self.observe(before), memory)
-        if has_spare_codes(self.world.actions):
-            return memory, self._step_or_stay(before, action, noise)
-        return memory, checked_step(self.world, before, action, noise)
-
-    def _step_or_stay(self, state: State, code: Tensor, noise: Tensor) -> tuple[State, Tensor, Tensor]:
-        last_action = self.world.actions.count - 1  # type: ignore[union-attr]
-        moved, reward, terminated = checked_step(
-            self.world, tree_map(torch.clone, state), code.clamp(max=last_action), noise
-        )
-        acts = code <= last_action
-        return choose(acts, moved, state), torch.where(acts, reward, 0.0), acts & terminated
+        changes, of_world = current.changes, self.world.step_noise
+        action, memory = self.act(weights, self.observe(before, changes), memory, changes, noise[of_world:])
+        step = _step_or_stay if has_spare_codes(self.world.actions) else checked_step
+        return memory, step(changes.physics(self.world), before, action, noise[:of_world])
 
     def judge(self, current: EpisodeState) -> Tensor:
         """float32 (4,): fitness, total reward, steps, and 1 if solved."""
@@ -232,7 +256,7 @@ class Agent:
         yield current
         for step in range(self.world.step_limit):
             with torch.no_grad():
-                current = self.step(named, current, step_noise(torch.tensor(key), step, self.world.step_noise))
+                current = self.step(named, current, self.noise(torch.tensor(key), step))
             yield current
             if current.terminated:
                 return
@@ -260,6 +284,13 @@ def checked_step(world: World, state: State, action: Tensor, noise: Tensor) -> S
         raise SettingError(f"{type(world).__name__}.step must return (state, reward, terminated)")
     reached, reward, terminated = result
     return arranged_like(state, reached, f"{type(world).__name__}.step returned a state"), reward, terminated
+
+
+def _step_or_stay(world: World, state: State, code: Tensor, noise: Tensor) -> Step:
+    last_action = world.actions.count - 1  # type: ignore[union-attr]
+    moved, reward, terminated = checked_step(world, tree_map(torch.clone, state), code.clamp(max=last_action), noise)
+    acts = code <= last_action
+    return choose(acts, moved, state), torch.where(acts, reward, 0.0), acts & terminated
 
 
 def one_number(value: object, name: str) -> Tensor:

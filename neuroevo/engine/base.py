@@ -10,9 +10,11 @@ import torch
 from neuroevo.core.streams import Purpose
 from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.hidden.generators import seeded
-from neuroevo.engine.noise import Draws, draw_episodes
+from neuroevo.engine.noise import Draws
 from neuroevo.genomes.codecs import Quantised, Real
 from neuroevo.genomes.weights import check_length
+
+NO_WORDS = np.empty(0, np.float32)
 
 
 class Scores(NamedTuple):
@@ -52,9 +54,9 @@ class Engine(ABC):
         self.fill_episode_scores(np.ascontiguousarray(genomes, self.codec.dtype), draws, episode_scores)
         return Scores.of_episodes(episode_scores, genomes)
 
-    def episode(self, weights: np.ndarray, key: int) -> Iterator[EpisodeState]:
+    def episode(self, weights: np.ndarray, key: int, changes: np.ndarray = NO_WORDS) -> Iterator[EpisodeState]:
         """Each state of one episode of the float32 `weights` (genes,), for watching. `key` picks its noise."""
-        draws = draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, self.agent.world.reset_noise)
+        draws = self.agent.draws(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, changes[None])
         noise_key = int(draws.keys[0, 0])
         with seeded(self.agent.hidden.generators, noise_key):
             yield from self.agent.episode(torch.from_numpy(weights), torch.from_numpy(draws.starts[0, 0]), noise_key)

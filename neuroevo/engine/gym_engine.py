@@ -11,7 +11,8 @@ from torch.utils._pytree import tree_map
 from neuroevo.core.errors import say_once
 from neuroevo.core.streams import Purpose
 from neuroevo.engine.agent import Agent, EpisodeState
-from neuroevo.engine.base import Engine
+from neuroevo.engine.base import NO_WORDS, Engine
+from neuroevo.engine.changes import Changes
 from neuroevo.engine.gym_batches import SingleEnvironments, make_batch
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.noise import Draws, draw_episodes
@@ -46,7 +47,7 @@ class GymEngine(Engine):
             weights = torch.from_numpy(self.codec.decode(genomes[run, genome]))
             seeds = draws.keys[run, episode].tolist()
             with seeded(self.agent.hidden.generators, seeds[0]) if self._singly else nullcontext():
-                flat[:, jobs] = self._play(weights, seeds).T.numpy()
+                flat[:, jobs] = self._play(weights, seeds, torch.from_numpy(draws.starts[run, episode])).T.numpy()
         if self.world.threshold is not None:  # it is for the mean return, and not for each episode's
             mean_returns = episode_scores[1].mean(axis=-1, keepdims=True, dtype=np.float64)
             episode_scores[3] = mean_returns.astype(np.float32) >= self.world.threshold
@@ -56,7 +57,8 @@ class GymEngine(Engine):
             say_once("Running one network at a time, which is slow: torch cannot batch its forward pass.")
 
     @torch.no_grad()
-    def _play(self, weights: Tensor, seeds: list[int]) -> Tensor:
+    def _play(self, weights: Tensor, seeds: list[int], words: Tensor) -> Tensor:
+        """`words` (episodes, words) are those of the changes."""
         count, observations = len(seeds), self.batch.reset(seeds)
         rewards, steps, terminated = np.zeros(count), np.zeros(count, np.int64), np.zeros(count, np.bool_)
         # The networks act in `rows`, a padded list of lanes, of which those at `going` have not ended.
@@ -64,7 +66,8 @@ class GymEngine(Engine):
         named = unflatten(self.agent.controller, weights[rows])
         memory = tree_map(torch.clone, self._initial_memory(named)) if self.agent.recurrent else ()
         for step in range(1, self.world.step_limit + 1):
-            actions, memory = self._act(named, torch.from_numpy(observations[rows]), memory)
+            changes = self._changes(words[rows], torch.tensor(seeds)[rows], step) if self.agent.layout else ()
+            actions, memory = self._act(named, torch.from_numpy(observations[rows]), memory, *changes)
             lanes = rows[going]
             observations[lanes], reward, ended, truncated = self.batch.step(lanes, actions.numpy()[going])
             rewards[lanes] += reward
@@ -77,7 +80,11 @@ class GymEngine(Engine):
         last = EpisodeState(observations, (), rewards.astype(np.float32), steps, terminated)  # type: ignore[arg-type]
         return self._judge(tree_map(lambda each: torch.from_numpy(each[self._padded(np.arange(count))]), last))[:count]
 
-    def episode(self, weights: np.ndarray, key: int) -> Iterator[EpisodeState]:
+    def _changes(self, words: Tensor, seeds: Tensor, step: int) -> tuple[Changes, Tensor]:
+        """The last arguments of `Agent.act`."""
+        return Changes.of(self.agent.layout, words), self.agent.noise(seeds, step)
+
+    def episode(self, weights: np.ndarray, key: int, changes: np.ndarray = NO_WORDS) -> Iterator[EpisodeState]:
         seed = int(draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, 0).keys[0, 0])
         viewer = self.world.recipe.pool.get("viewer", self.world.recipe.make_viewer)
         batch, lane = SingleEnvironments(self.world, viewer), np.zeros(1, np.int64)
@@ -94,7 +101,8 @@ class GymEngine(Engine):
         yield current
         for step in range(1, self.world.step_limit + 1):
             with torch.no_grad():
-                action, memory = self.agent.act(named, current.state, current.memory)
+                changed = self._changes(torch.from_numpy(changes), torch.tensor(seed), step)
+                action, memory = self.agent.act(named, current.state, current.memory, *changed)
             observations, reward, terminated, truncated = batch.step(lane, action.numpy()[None])
             rewards += float(reward[0])
             current = state_of(observations, memory, rewards, step, bool(terminated[0]))

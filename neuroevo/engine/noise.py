@@ -15,7 +15,7 @@ HASH_ROUNDS = ((16, 0x7FEB352D), (15, 0x846CA68B - 2**32))
 
 
 class Draws(NamedTuple):
-    starts: np.ndarray  # float32 (runs, episodes, reset_noise): what `reset` gets
+    starts: np.ndarray  # float32 (runs, episodes, reset_noise): what `reset` gets; then any words of `Changes`
     keys: np.ndarray  # int32 (runs, episodes): where the noise of `step` comes from
 
 

@@ -16,7 +16,7 @@ from neuroevo.engine.agent import Agent, EpisodeState
 from neuroevo.engine.base import Engine
 from neuroevo.engine.hidden.generators import seeded
 from neuroevo.engine.hidden.snapshot import generators_in
-from neuroevo.engine.noise import Draws, step_noise
+from neuroevo.engine.noise import Draws
 from neuroevo.engine.parameters.copies import copied
 from neuroevo.engine.states import choose
 from neuroevo.engine.vmap import mapped
@@ -56,8 +56,8 @@ class TorchEngine(Engine):
         noise = functools.partial(torch.full, fill_value=0.5, device=self.device)
         try:
             with torch.no_grad(), self.device:
-                started = checked(agent.start)(weights, noise((2, agent.world.reset_noise)))
-                checked(agent.judge)(checked(agent.step)(weights, started, noise((2, agent.world.step_noise))))
+                started = checked(agent.start)(weights, noise((2, agent.start_size)))
+                checked(agent.judge)(checked(agent.step)(weights, started, noise((2, agent.world.step_noise + agent.seeing_noise))))
         except RuntimeError as error:
             return str(error).strip().splitlines()[-1].split(". ")[0]  # TorchScript puts a traceback first
         return None
@@ -81,7 +81,7 @@ class TorchEngine(Engine):
             live = mapped(agent.start)(named, starts[rows])
             last = live._replace(memory=())
             for step in range(agent.world.step_limit):
-                live, last = mapped(advance)(named, live, last, step_noise(keys[rows], step, agent.world.step_noise))
+                live, last = mapped(advance)(named, live, last, agent.noise(keys[rows], step))
                 going = (~last.terminated).nonzero()[:, 0]
                 if not len(going):
                     break
@@ -115,4 +115,4 @@ def moved(agent: Agent, device: torch.device) -> Agent:
         return world
 
     own_fitness = agent.fitness == agent.world.fitness
-    return Agent(copied(agent.controller, device), move(agent.world), None if own_fitness else agent.fitness)
+    return Agent(copied(agent.controller, device), move(agent.world), None if own_fitness else agent.fitness, agent.layout)

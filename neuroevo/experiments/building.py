@@ -99,7 +99,7 @@ def check_defaults(world: World) -> None:
     """A misspelt key among a user's `World.defaults` would be ignored. Those of their own methods cannot be told."""
     groups, methods = ("method", "net", "genome"), ("", *catalog.names("method"))
     known = {key for group in groups for name in catalog.names(group) for key in catalog.spec(group, name)}
-    known |= {*LENGTH_KEYS, "runs", "net", "random_tasks"}
+    known |= {*LENGTH_KEYS, "runs", "net", "random_tasks", "offset_scale", "physics_range"}
     for key in world.defaults:
         scope, _, name = key.rpartition(".")
         if scope in methods and name not in known:

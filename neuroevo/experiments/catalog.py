@@ -7,7 +7,7 @@ from typing import Any
 from neuroevo.core.errors import SettingError
 from neuroevo.core.presets import CONF, read_yaml
 
-GROUPS = ("method", "net", "genome", "world", "case")
+GROUPS = ("method", "net", "genome", "world", "case", "preset")
 
 
 def names(group: str) -> list[str]:
@@ -31,15 +31,21 @@ def _text(group: str, name: str) -> str:
 
 
 def summary(group: str, name: str) -> str:
-    """The comment on the file's first line."""
-    return _text(group, name).partition("\n")[0].removeprefix("# ")
+    """The comment on the file's first line, after any header for Hydra."""
+    return _text(group, name).removeprefix("# @package _global_\n").partition("\n")[0].removeprefix("# ")
 
 
 def spec(group: str, name: str) -> dict[str, Any]:
     """The file's settings, after those of the files in its `defaults` list."""
     own = read_yaml(_text(group, name))
-    inherited = [spec(group, parent) for parent in own.pop("defaults", []) if parent != "_self_"]
+    inherited = [spec(group, parent) for parent in own.pop("defaults", []) if isinstance(parent, str) and parent != "_self_"]
     return {key: value for settings in (*inherited, own) for key, value in settings.items()}
+
+
+def overridden(group: str, name: str) -> dict[str, str]:
+    """The choices that the file makes in other groups."""
+    entries = (entry for entry in read_yaml(_text(group, name)).get("defaults", []) if isinstance(entry, dict))
+    return {key.removeprefix("override /"): choice for entry in entries for key, choice in entry.items()}
 
 
 @functools.cache

@@ -6,28 +6,32 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+import torch
 from torch import nn
 
 from neuroevo.controllers.actions import output_size
 from neuroevo.core import threads as thread_pool
 from neuroevo.core.errors import IdleSettingError, SettingError, say_once
 from neuroevo.core.precision import float32_by_default
-from neuroevo.core.settings import idle_settings, one_of, settings_of, whole
-from neuroevo.core.world import World
+from neuroevo.core.settings import flag, idle_settings, one_of, settings_of, whole
+from neuroevo.core.world import Exam, World
 from neuroevo.engine.agent import Agent, Fitness
+from neuroevo.engine.base import Engine
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.engine.hidden.recording import may_record
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import build_world, build_worlds, check_defaults, world_factory
 from neuroevo.experiments.cases import Case
+from neuroevo.experiments.changes import NO_CHANGE, NOISE, PHYSICS, REVERSAL, TaskChanges, split_task
 from neuroevo.experiments.choices import CaseChoice, MethodChoice, Named, NetChoice, WorldChoice
 from neuroevo.experiments.controllers import build_controller, player_of
 from neuroevo.experiments.memory import check_memory
 from neuroevo.experiments.methods import Choice, asked_of_genome, genome_for
 from neuroevo.experiments.record import BOTH, CONDITIONS, LENGTH_KEYS, SCRATCH, dotted, first_equal_tasks
+from neuroevo.experiments.set_ups import SetUp
 from neuroevo.experiments.warm_start import Start, first_weights, load_start
 from neuroevo.experiments.watching import OnGeneration
 from neuroevo.optimisers.interface import State
@@ -39,6 +43,8 @@ from neuroevo.worlds.gym import GymTable, close_environments
 from neuroevo.worlds.tabular import TabularWorld
 
 MAX_STATES_FOR_AN_OPTIMUM = 3000  # so that finding out that a world is too large takes little time
+TEST_EPISODES, NOISY_TRIALS = 10, 5
+USUAL: dict[str, Any] = {"world": "corridor", "method": "ga", "case": None, "conditions": BOTH, "task_signal": True}
 task_length = whole(1, 100_000_000)
 
 
@@ -54,8 +60,8 @@ class Job:
     def __init__(
         self,
         *,
-        world: WorldChoice = "corridor",
-        method: MethodChoice = "ga",
+        world: WorldChoice | None = None,
+        method: MethodChoice | None = None,
         net: NetChoice = None,
         genome: Named | None = None,
         case: CaseChoice = None,
@@ -64,7 +70,9 @@ class Job:
         seed: int = 0,
         generations: int | None = None,
         episodes: int | None = None,
-        conditions: str = BOTH,
+        conditions: str | None = None,
+        task_signal: bool | None = None,
+        preset: Named | None = None,
         engine: str = "auto",
         device: str = "cpu",
         threads: int | None = None,
@@ -75,11 +83,18 @@ class Job:
         self.start = Start.of(start_from)
         self._made_in = Path.cwd()  # where relative paths start, though the process may move before it saves
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
-        self.conditions = one_of(BOTH, *CONDITIONS)("conditions", conditions)
+        set_up = SetUp.of(preset)
+        usual = USUAL | set_up.choices | set_up.values
+        self.conditions = one_of(BOTH, *CONDITIONS)("conditions", usual["conditions"] if conditions is None else conditions)
+        self.task_signal = flag("task_signal", usual["task_signal"] if task_signal is None else task_signal)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         self._fitness_records = self.fitness is not None and may_record(self.fitness)
-        choice = Choice.of(method)
-        self._set_worlds(world, Case.of(case), choice)
+        choice = Choice.of(usual["method"] if method is None else method)
+        self._set_world_factory(usual["world"] if world is None else world, set_up)
+        if variant := set_up.variant(choice.name, self.world_factory):
+            choice = choice.as_variant(variant)
+        self._set_worlds(Case.of(usual["case"] if case is None else case), choice)
+        choice = choice._replace(preferred=self._suiting_the_life() | set_up.values)
         defaults = choice.defaults(self.worlds[0])
         self.method, self._method_spec = choice.method(self.worlds[0])
         self.runs = whole(1)("runs", defaults["runs"] if runs is None else runs)
@@ -95,7 +110,12 @@ class Job:
         self.first_state: State = {}  # what `start_from` holds, once `seeding` has read it
         if choice.evolves_networks:
             self._set_controller(defaults["net"] if net is None else net, defaults)
-        self._tasks: dict[tuple[int, int], Task] = {}
+        self._engines: dict[int, tuple[Engine, list[tuple[Exam, Engine]]]] = {}
+        if not self.task_signal and self.method.needs_signal:
+            raise SettingError(
+                f"method={choice.name} must be told of each new task; set task_signal=true, or use a method that "
+                "need not be, such as q_learning, dyna_q or memory_ga"
+            )
         self.method = self.method.settled(self.outline(0))
         machine = {"engine": self.engine != "auto" or None, "device": self.device != "cpu" or None}
         chosen = {
@@ -111,21 +131,63 @@ class Job:
         if self.start.kept_in is None:  # a stored job goes on as it was
             self._check_effective()
 
-    def _set_worlds(self, world: WorldChoice, case: Case, choice: Choice) -> None:
+    def _set_world_factory(self, world: WorldChoice, set_up: SetUp) -> None:
         self.world_factory, self._world_spec = world_factory(world)
+        if settings := set_up.world_settings(self.world_factory):
+            self.world_factory = functools.partial(self.world_factory, **settings)
+            self._world_spec |= settings
+
+    def _set_worlds(self, case: Case, choice: Choice) -> None:
         plain = build_world(self.world_factory, {}, self.seed) if case.tasks is None else None
-        self.changes = case.listed(plain, self.seed)
-        self.worlds = build_worlds(self.world_factory, self.changes, plain, self.seed)
+        if case.change and specs.accepts(self.world_factory, case.change):
+            raise SettingError(f"this case sets {case.change}, which the world has as a setting of its own; rename that")
+        self.tasks = case.listed(plain, self.seed)
+        settings, changes = zip(*(split_task(task, self.world_factory) for task in self.tasks), strict=True)
+        self.worlds = build_worlds(self.world_factory, settings, plain, self.seed)
+        self.changes = TaskChanges(changes, self.worlds[0].observation_size, self.seed)
         self.has_own_code = self.fitness is not None or not specs.is_ours(type(self.worlds[0]))
         if self.has_own_code:
             check_defaults(self.worlds[0])
         self._tabulate(choice)
         self._check_pairing(choice)
+        if PHYSICS in self.changes.layout and choice.evolves_networks:
+            self.worlds[0].with_physics(torch.tensor(1.0))  # which refuses, if it cannot
+            self.models = [None] * len(self.worlds)  # a table holds only the unscaled physics
+        if self.changes.layout and not choice.evolves_networks:
+            self._reverse_tables(choice, [bool(task.get(REVERSAL)) for task in changes])
+
+    def _reverse_tables(self, choice: Choice, reversals: Sequence[bool]) -> None:
+        for key in self.changes.layout.keys() - {REVERSAL}:
+            raise SettingError(
+                f"method={choice.name} learns a table of the world's own states, on which {key} has no effect; "
+                "use a method that evolves a network, such as ga or memory_ga"
+            )
+        mirror = functools.cache(lambda index: cast(TabularWorld, self.worlds[index]).with_reversed_actions())
+        firsts = {id(self.worlds[index]): index for index in self.distinct_worlds}
+        pairs = zip(self.worlds, reversals, strict=True)
+        self.worlds = [mirror(firsts[id(world)]) if is_reversed else world for world, is_reversed in pairs]
+        self.models = cast(list[TabularWorld], self.worlds)
+
+    @property
+    def lifelong(self) -> bool:
+        """Whether its tasks differ by changes that any world can have, or come without warning."""
+        return len(self.tasks) > 1 and (bool(self.changes.layout) or not self.task_signal)
+
+    def _suiting_the_life(self) -> dict[str, Any]:
+        """Defaults that follow from the tasks."""
+        world, values = self.worlds[0], {"test_episodes": TEST_EPISODES} if self.lifelong else {}
+        if NOISE in self.changes.layout and "trials" not in world.defaults:
+            values["trials"] = max(NOISY_TRIALS, world.default_trials)
+        return values
+
+    @property
+    def distinct_worlds(self) -> list[int]:
+        """The first task of each. Tasks that differ only by their changes share a world."""
+        return sorted({id(world): index for index, world in reversed(list(enumerate(self.worlds)))}.values())
 
     def _idle_settings(self) -> dict[str, str]:
         """The keys of the settings and groups that can have no effect, each with what would make it count."""
-        distinct = {id(world): index for index, world in enumerate(self.worlds)}.values()
-        idle = self.method.idle([self.outline(index) for index in distinct])
+        idle = self.method.idle([self.outline(index) for index in self.distinct_worlds])
         idle |= {f"genome.{name}": remedy for name, remedy in idle_settings(self.genome).items()}
         for unit in set(LENGTH_KEYS) - {self.method.unit}:
             idle[unit] = f"a method that counts {unit}; {self.method.name} counts {self.method.unit}"
@@ -142,7 +204,7 @@ class Job:
         for key, remedy in self._idle.items():
             chosen = any(f"{name}.".startswith(f"{key}.") for name in self.given)
             if key in LENGTH_KEYS:  # a length in both units is one for whichever method plays
-                chosen = any(set(keys) & set(LENGTH_KEYS) == {key} for keys in (self.given, *self.changes))
+                chosen = any(set(keys) & set(LENGTH_KEYS) == {key} for keys in (self.given, *self.tasks))
             if chosen:
                 raise IdleSettingError(
                     f"{key} would have no effect on {self.method.name} here; it counts only with {remedy}", key
@@ -179,7 +241,7 @@ class Job:
         if self.genome.start != "random":
             load_start(controller, self.start, self.genome.start)
         self.controller, player = controller, player_of(controller)
-        of_world = {id(world): Agent(player, world, self.fitness) for world in self.worlds}
+        of_world = {id(world): Agent(player, world, self.fitness, self.changes.layout) for world in {id(x): x for x in self.worlds}.values()}
         self._agents = [of_world[id(world)] for world in self.worlds]
         self.has_own_code |= not specs.is_ours(type(controller))
         self.agent(0).try_out()
@@ -222,12 +284,13 @@ class Job:
         unit = self.method.unit
         checked = {key: task_length(key, value) for key, value in given.items() if value is not None}
         self.length = checked.get(unit, defaults[unit])
-        self.lengths = [task_length(f"a task's {unit}", task.get(unit, self.length)) for task in self.changes]
+        self.lengths = [task_length(f"a task's {unit}", task.get(unit, self.length)) for task in self.tasks]
 
     @property
     def first_played(self) -> list[int]:
         """For each task, the index of the first that equals it, however the two are written."""
-        return first_equal_tasks(specs.describe(self.changes), specs.describe(specs.defaults_of(self.world_factory)))
+        unchanged = NO_CHANGE | specs.defaults_of(self.world_factory)
+        return first_equal_tasks(specs.describe(self.tasks), specs.describe(unchanged))
 
     def agent(self, index: int) -> Agent:
         return self._agents[index]
@@ -242,19 +305,20 @@ class Job:
         world, agent = self.worlds[index], self.agent(index) if self.controller is not None else None
         fitness = world.translated(self.fitness) if self.fitness and isinstance(world, TabulatedWorld) else self.fitness
         length, judge = self.lengths[index], fitness or world.fitness
-        return Task(
-            world, length, judge, self._fitness_records, self.codec, self.models[index], agent, self.first_weights
-        )
+        of_network = agent, self.first_weights, self.changes.words(index, self.runs)
+        return Task(world, length, judge, self._fitness_records, self.codec, self.models[index], *of_network, self.task_signal)
 
     def task(self, index: int) -> Task:
         world, task = self.worlds[index], self.outline(index)
         if task.agent is None:
             return task
-        if (id(world), task.length) not in self._tasks:
+        if id(world) not in self._engines:
             engine = functools.partial(make_engine, codec=self.codec, engine=self.engine, device=self.device)
-            exams = [(exam, engine(Agent(task.agent.controller, exam.world))) for exam in world.exams()]
-            self._tasks[id(world), task.length] = dataclasses.replace(task, engine=engine(task.agent), exams=exams)
-        return self._tasks[id(world), task.length]
+            examinee = functools.partial(Agent, task.agent.controller, layout=self.changes.layout)
+            exams = [(exam, engine(examinee(exam.world))) for exam in world.exams()]
+            self._engines[id(world)] = engine(task.agent), exams
+        engine_of_task, exams = self._engines[id(world)]
+        return dataclasses.replace(task, engine=engine_of_task, exams=exams)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -262,7 +326,7 @@ class Job:
         lengths = dict.fromkeys(LENGTH_KEYS) | (
             {self.method.unit: self.length} if self.method.unit in LENGTH_KEYS else {}
         )
-        tasks = specs.describe(self.changes, exact=not catalog.built_in_name(self._world_spec))
+        tasks = specs.describe(self.tasks, exact=not catalog.built_in_name(self._world_spec))
         settings = {
             "method": self._method_spec | self._counting("method", self.method),
             "net": self._net_spec,
@@ -276,6 +340,7 @@ class Job:
             "engine": self.engine,
             "device": self.device,
             "start_from": self.start_from,
+            "task_signal": self.task_signal,
             "conditions": self.conditions,  # last, so that a file without it is known to be cut off
         }
         return json.loads(json.dumps(specs.describe(settings), default=os.fspath))

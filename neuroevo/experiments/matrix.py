@@ -38,6 +38,13 @@ class Matrix:
             phase.zero_shot = self.cell(phase.task - 1, task) if phase.task else None
             phase.after_leaving = None if later is None else self.cell(later, task)
 
+    def keep_all(self) -> None:
+        """Sets each phase's `on_each_task`, unless the tasks are too many for all cells to be played."""
+        fits = 0 < len(self.phases) * len(self.tasks) * self.record.runs <= MAX_CELLS
+        matrix = self.filled(complete=True) if fits and len(self.tasks) <= MOST_TASKS_IN_FULL else None
+        for phase in self.phases:
+            phase.on_each_task = None if matrix is None else matrix[:, phase.task]
+
     def cell(self, phase: int, task: int) -> np.ndarray:
         """float64 (runs,)."""
         if (phase, task) not in self._cells:

@@ -28,6 +28,7 @@ class Choice(NamedTuple):
     algorithm: Any  # a dataclass of settings, as ours are; or the user's `Optimiser`, or what makes one
     evaluator: str | None  # of an optimiser
     given: dict[str, Any]  # the settings that the user chose
+    preferred: presets.Preset = {}  # values that beat those of the world and of the method
 
     @staticmethod
     def of(method: object) -> Choice:
@@ -47,6 +48,10 @@ class Choice(NamedTuple):
         evaluator = one_of(*EVALUATORS)("method.evaluator", given.pop("evaluator", None) or "episodes")
         return Choice(name, algorithm, evaluator, given)
 
+    def as_variant(self, name: str) -> Choice:
+        """Another built-in method, with the user's settings."""
+        return Choice.of({"name": name} | {key: value for key, value in self.given.items() if value is not None})
+
     @property
     def evolves_networks(self) -> bool:
         return self.evaluator == "episodes"
@@ -55,6 +60,9 @@ class Choice(NamedTuple):
         """For the settings that the user leaves out, of this method and of the rest of its job."""
         names = {self.name, self.evaluator or self.name}
         found = {**GENERAL_DEFAULTS, "trials": world.default_trials, **presets.values_for(names, world.defaults)}
+        found |= presets.for_all(self.preferred) | presets.scoped(self.preferred, names)
+        if self._values.get("stop_when_solved", found.get("stop_when_solved")):  # at a genome, and not at the centre
+            found["solution"] = "best"
         if self.given.get("discount") not in (None, 1):  # which a planner would otherwise have no use for
             found["objective"] = "discounted"
         return found
@@ -65,7 +73,7 @@ class Choice(NamedTuple):
         if self.evaluator:
             evaluator = assembled(EVALUATORS[self.evaluator], "method", values)
             shared = {"stop_when_solved", *settings_of(evaluator)}
-            optimiser, spec = self.optimiser(values, shared, presets.scoped(world.defaults, [self.name]))
+            optimiser, spec = self.optimiser(values, shared, self._own_preset(world))
             method = assembled(Evolution, "method", values, name=self.name, optimiser=optimiser, evaluator=evaluator)
             return method, spec | {"evaluator": self.evaluator}
         if hasattr(kind, "learn"):
@@ -76,6 +84,11 @@ class Choice(NamedTuple):
             method = assembled(kind, "method", values, name=self.name)
         self._check_known(set(settings_of(method)))
         return method, self._spec
+
+    def _own_preset(self, world: World) -> dict[str, Any]:
+        """For a user's optimiser: only what names it, and a set-up's population."""
+        population = {key: value for key, value in self.preferred.items() if key == "population"}
+        return presets.scoped(world.defaults, [self.name]) | population | presets.scoped(self.preferred, [self.name])
 
     def optimiser(
         self, defaults: Mapping[str, Any], shared: set[str], preset: Mapping[str, Any]
@@ -118,6 +131,8 @@ class Choice(NamedTuple):
                 others.append("method.evaluator=life")
             if others:
                 message = f"there is no setting method.{key} in {self.name}; it counts for {', '.join(others)}"
+            if key == "learning_rate" and "centre_rate" in known:
+                message = f"there is no setting method.{key} in {self.name}; its own rate is method.centre_rate"
             raise IdleSettingError(message, f"method.{key}")
 
 

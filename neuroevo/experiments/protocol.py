@@ -13,6 +13,7 @@ from neuroevo.core import threads
 from neuroevo.core.errors import SettingError
 from neuroevo.core.streams import run_keys
 from neuroevo.engine.base import Scores
+from neuroevo.experiments.dormancy import measure_dormancy
 from neuroevo.experiments.evolution import Evolution
 from neuroevo.experiments.fingerprints.parts import fingerprints
 from neuroevo.experiments.job import Job
@@ -32,8 +33,8 @@ SEGMENT_SECONDS = 0.25
 CACHED_BLOCK_BYTES = 200_000
 """A thread's block keeps its state, and the next generation of it, in the L2 cache."""
 
-FEWEST_RUNS = 8
-"""But a block of fewer would leave the lanes of a large network half empty."""
+FEWEST_RUNS, ENOUGH_EPISODES = 8, 800
+"""But a block of fewer runs would leave the lanes of a large network half empty, unless they play this much."""
 
 BATCHED_BLOCK_BYTES = 16_000_000
 """Work that runs in Python on one thread gains from the largest batches instead."""
@@ -82,7 +83,8 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
                 _begin_stage(method, task, keys, progress, Stage(index, condition, blank_curves(job.runs, task.length)))
         stage = record.stages[position]
         assert progress.state is not None
-        whole = Block(task, keys, progress.state, stage.curves, stage.metrics, slice(None))
+        elapsed = record.first_iteration(index) + record.seeded if condition == CONTINUAL and not task.signalled else 0
+        whole = Block(task, keys, progress.state, stage.curves, stage.metrics, slice(None), elapsed)
         blocks, count = _blocks(method, whole, job.threads), 1
         while not stage.finished:
             span, seconds = range(stage.done, min(stage.done + count, task.length)), record.seconds
@@ -97,6 +99,10 @@ def play(job: Job, progress: Progress) -> Iterator[Stage]:
     with threads.allowing(job.threads):
         matrix = Matrix(job, record)
         matrix.measure_life()
+        if job.lifelong:
+            matrix.keep_all()
+            measure_dormancy(job, record)
+    record.lifelong = job.lifelong
     record.retention_checks = matrix.episodes
     record.finished = True
 
@@ -130,7 +136,10 @@ def _begin_stage(method: Method, task: Task, keys: np.ndarray, progress: Progres
     progress.state = carried = None
     if stage.condition == CONTINUAL:
         carried, progress.carried = progress.carried, None
-    progress.state = method.begin(task, keys, carried)
+    if carried is None or task.signalled:
+        progress.state = method.begin(task, keys, carried)
+    else:
+        progress.state = method.go_on(task, keys, carried)
     stages.append(stage)
 
 
@@ -163,7 +172,8 @@ def _blocks(method: Method, whole: Block, thread_count: int) -> list[Block]:
     runs, task = len(whole.keys), whole.task
     size, sharers = max(1, BATCHED_BLOCK_BYTES // method.run_bytes(task)), 1
     if method.threaded(task):
-        size, sharers = min(size, max(FEWEST_RUNS, CACHED_BLOCK_BYTES // method.run_bytes(task))), thread_count
+        fewest = min(FEWEST_RUNS, math.ceil(ENOUGH_EPISODES / method.episodes_at_once(task)))
+        size, sharers = min(size, max(fewest, CACHED_BLOCK_BYTES // method.run_bytes(task))), thread_count
     size = 1 if method.stop_when_solved else size  # so that each run stops by itself
     count = min(runs, sharers * math.ceil(runs / size / sharers))  # a multiple, so that the threads end together
     return [whole.part(slice(*ends)) for ends in itertools.pairwise(runs * part // count for part in range(count + 1))]

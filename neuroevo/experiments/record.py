@@ -29,6 +29,8 @@ class Stage:
     zero_shot: np.ndarray | None = None  # float (runs,): the fitness here of the solutions to the task before
     after_leaving: np.ndarray | None = None  # the same, of the later solutions that forgetting is measured with
     given: np.ndarray | None = None  # the same, of the given weights that a scratch stage began at
+    on_each_task: np.ndarray | None = None  # float (runs, distinct tasks): this phase's row of the matrix
+    dormant_share: np.ndarray | None = None  # float (runs,): of the solutions' hidden units
     checks: int = 0  # episodes played to find `scores`
 
     def __post_init__(self) -> None:
@@ -81,6 +83,7 @@ class Record:
     seconds: float = 0.0
     retention_checks: int = 0
     finished: bool = False
+    lifelong: bool = False  # `Job.lifelong`, once it has finished
 
     @property
     def runs(self) -> int:
@@ -107,6 +110,11 @@ class Record:
         """The stages of the continual life that have begun, one a task. None, if only scratch is played."""
         stages = (self.stage(task, CONTINUAL) for task in range(len(self.tasks)))
         return [stage for stage in stages if stage] if self.settings["conditions"] != SCRATCH else []
+
+    def matrix(self) -> np.ndarray | None:
+        """(runs, phases, distinct tasks), which a finished lifelong job keeps if the tasks are not too many."""
+        rows = [phase.on_each_task for phase in self.life() if phase.on_each_task is not None]
+        return np.stack(rows, axis=1) if rows and self.finished else None
 
     def stage(self, task: int, condition: str) -> Stage | None:
         """The stage, if it has begun. `task` counts from 0, and may count back from -1."""

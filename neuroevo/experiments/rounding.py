@@ -13,7 +13,6 @@ from neuroevo.core.errors import SettingError
 from neuroevo.core.world import Outcome
 from neuroevo.engine.agent import Agent, one_number, steps_by_itself
 from neuroevo.engine.hidden.generators import seeded
-from neuroevo.engine.noise import step_noise
 from neuroevo.experiments.job import Job
 from neuroevo.experiments.probes import environment_reach, own_agent
 from neuroevo.genomes.weights import unflatten
@@ -34,7 +33,7 @@ NOISE = 1e-13
 
 
 def check_rounding(job: Job) -> None:
-    for index in sorted(set(job.first_played)):
+    for index in job.distinct_worlds:
         if len(blurred := _blurred(_sample(_scores(job, index)))):
             raise SettingError(
                 f"jobs rank fitness in float32, whose 7 digits are too few for scores from {blurred[0]:.16g} to "
@@ -113,9 +112,9 @@ def _episode(agent: Agent, key: int, most_steps: int) -> tuple[list[Any], Outcom
         total, steps = drawn(0, 100, ()), drawn(1, world.step_limit + 1, ()).long()
         return [total], Outcome(total, steps, torch.tensor(key % 2 == 1), drawn(-1, 1, world.observation_size))
     weights = unflatten(agent.controller, SCALES[key % len(SCALES)] * drawn(-1, 1, agent.genes))
-    moment, rewards = agent.start(weights, drawn(0.01, 0.99, world.reset_noise)), list[Any]()
+    moment, rewards = agent.start(weights, drawn(0.01, 0.99, agent.start_size)), list[Any]()
     while len(rewards) < most_steps and not moment.terminated:
-        noise = step_noise(torch.tensor(key), len(rewards), world.step_noise)
+        noise = agent.noise(torch.tensor(key), len(rewards))
         memory, (state, reward, terminated) = agent.respond(weights, moment, noise)
         rewards.append(reward)
         moment = agent.state_after(moment, memory, state, reward, terminated)

@@ -69,7 +69,7 @@ def _saved_state(job: Job) -> State:
     if state.keys() != wanted.keys() or (storage.OWN in state and method != job.method.name):
         raise SettingError(f"start_from holds what method={method} learned, which {job.method.name} cannot use")
     for name, size in settings["method"].items() if storage.OWN in state else ():  # its state may have any of them
-        if type(size) is int and name != "trials" and size != job.settings["method"].get(name):
+        if type(size) is int and name not in ("trials", "test_episodes") and size != job.settings["method"].get(name):
             raise SettingError(f"start_from has method.{name}={size}; set the same here")
     same_tasks = all(same_settings(settings[key], job.settings[key]) for key in ("world", "case"))
     if row_states(job) and not job.start.row_states() and not same_tasks:

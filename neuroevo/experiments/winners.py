@@ -6,7 +6,6 @@ from neuroevo.core.errors import NeuroevoError
 from neuroevo.core.kernels import copy_into, kernel
 from neuroevo.core.streams import Purpose, subkeys
 from neuroevo.engine.base import Scores
-from neuroevo.engine.noise import draw_episodes
 from neuroevo.optimisers.interface import ALL_NAN
 from neuroevo.tasks.task import Block, Target, is_optimal
 
@@ -26,10 +25,12 @@ def record_generation(block: Block, generation: int, scores: Scores, target: Tar
 def update_best(block: Block, generation: int, scores: Scores, winners: np.ndarray, noisy: bool) -> None:
     """A run's best is its fittest genome so far, or on a noisy world its latest winner.
 
-    One that has solved the task gives way only to a fitter one that solves it too, if the world `keeps_solver`.
+    One that has solved the task gives way only to a fitter one that solves it too, if the world `keeps_solver`. Without
+    a task signal no score can be trusted to hold, so it is always the latest winner.
     """
     best, best_fitness = block.state["best"], block.state["best_fitness"]
-    candidates, rules = np.empty(len(winners), np.bool_), (noisy, block.task.world.keeps_solver)
+    rules = (noisy, block.task.world.keeps_solver) if block.task.signalled else (True, False)
+    candidates = np.empty(len(winners), np.bool_)
     contest = scores.genomes, scores.fitness, scores.solved, winners
     if not _update_unsolved(block.curves, generation, *contest, *rules, best, best_fitness, candidates):
         return
@@ -47,9 +48,9 @@ def _run_exams(block: Block, generation: int, runs: np.ndarray, genomes: np.ndar
     for index, (exam, engine) in enumerate(task.exams):
         sitting = np.flatnonzero(~np.isnan(fitness))
         keys = subkeys(block.keys[runs[sitting]], index)
-        draws = draw_episodes(keys, generation, Purpose.EXAM, exam.episodes, exam.world.reset_noise)
+        draws = engine.agent.draws(keys, generation, Purpose.EXAM, exam.episodes, block.changes[runs[sitting]])
         if exam.starts is not None:
-            draws.starts[...] = exam.starts
+            draws.starts[..., : exam.world.reset_noise] = exam.starts
         block.curves["checks"][runs[sitting], generation] += exam.episodes
         grades = engine.play(genomes[sitting, None], draws).fitness[:, 0]
         # A best that only scraped through can then give way to a sounder one, though both won with full marks.

@@ -61,10 +61,12 @@ class Quantised:
 
 @dataclass(frozen=True)
 class Real:
-    """Genes that are the float32 values themselves. [low, high] is only where random genes are drawn from."""
+    """Genes that are the float32 values themselves. The fields only say how first genes are drawn, as in `Genome`."""
 
     low: float = -1.0
     high: float = 1.0
+    draw: str = "uniform"
+    spread: float = 0.1
     dtype = np.float32
 
     def decode(self, genes: np.ndarray) -> np.ndarray:
@@ -106,6 +108,10 @@ CODEC_SETTINGS = ("kind", "bits", "low", "high", "gray")
 
 
 _IN_BITS = when("kind", "bits", remedy="genome=bits")
+_DRAWN = (
+    when("kind", "real", remedy="genome=real"),
+    when("start", "random", remedy="a search that starts at random, and not at given weights"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +124,8 @@ class Genome:
     high: float = setting(4.0, number())
     gray: bool = setting(False, flag, _IN_BITS)
     start: str = setting("random", one_of("random", "net", "file"))
+    draw: str = setting("uniform", one_of("uniform", "normal", "lecun"), *_DRAWN)
+    spread: float = setting(0.1, number(0), when("draw", "normal", "lecun", remedy="genome.draw=normal or lecun"), *_DRAWN)
     evolve_frozen: bool = setting(False, flag)
 
     def codec(self) -> Quantised | Real:
@@ -125,5 +133,5 @@ class Genome:
         if self.low >= self.high:
             raise SettingError(f"genome.low must be below genome.high; got {self.low} and {self.high}")
         if self.kind == "real":
-            return Real(self.low, self.high)
+            return Real(self.low, self.high, self.draw, self.spread)
         return Quantised(self.bits, self.low, self.high, self.gray)

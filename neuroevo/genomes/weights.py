@@ -1,5 +1,6 @@
 """A module's evolved parameters as one flat vector, in the order of `named_parameters()`."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,6 +16,13 @@ def evolved_parameters(module: nn.Module) -> dict[str, nn.Parameter]:
 def count_weights(module: nn.Module) -> int:
     """How many numbers are evolved, which is the length of a genome."""
     return sum(parameter.numel() for parameter in evolved_parameters(module).values())
+
+
+def count_inputs(module: nn.Module) -> np.ndarray:
+    """(genes,): for each weight of a matrix or filter, the inputs of its unit. Infinite for the rest, such as biases."""
+    parameters = evolved_parameters(module).values()
+    inputs = [each.shape[1:].numel() if each.ndim > 1 else np.inf for each in parameters]
+    return np.repeat(inputs, [each.numel() for each in parameters])
 
 
 def flatten(module: nn.Module) -> Tensor:

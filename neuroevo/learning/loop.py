@@ -50,7 +50,10 @@ def count_backups(batch: LearningBatch, run: int, episode: int, backups: int) ->
 
 
 class Learner(Protocol):
-    """How one agent improves its table of values by acting. It is a frozen dataclass of settings."""
+    """How one agent improves its table of values by acting. It is a frozen dataclass of settings.
+
+    One that cannot go on unless `begin` tells it of a new task sets `needs_signal`.
+    """
 
     def begin(self, table: Table, runs: int, carried: State | None) -> State:
         """What it keeps beside its `values`. `carried` is a private copy of the state at the end of the last task."""
@@ -80,6 +83,13 @@ class Learning(Method):
             **self.learner.begin(task.table, len(keys), carried),
             "first_optimal": np.full(len(keys), NEVER),
         }
+
+    @property
+    def needs_signal(self) -> bool:
+        return getattr(self.learner, "needs_signal", False)
+
+    def go_on(self, task: Task, keys: np.ndarray, carried: State) -> State:
+        return carried | {"first_optimal": np.full(len(keys), NEVER)}
 
     def advance(self, block: Block, span: range) -> None:
         task, episodes_a_row = block.task, self.episodes_per_generation or 1

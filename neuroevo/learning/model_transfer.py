@@ -49,6 +49,8 @@ class ModelTransfer:
     discount: float = setting(0.99, probability)
     hoped_reward: float | None = setting(None, number())
 
+    needs_signal = True  # to forget where the last task ended
+
     def begin(self, table: Table, runs: int, carried: State | None) -> State:
         """Of the world's table it takes only the sizes, to make room."""
         if carried:

@@ -11,13 +11,14 @@ from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import number, one_of, positive, probability, setting, unless_zero, when, whole
 from neuroevo.engine.base import Scores
 from neuroevo.genomes.codecs import Categorical, Quantised, Real
-from neuroevo.optimisers.interface import Generation, Space, State
+from neuroevo.optimisers.interface import Generation, Space, State, mean_weights
 from neuroevo.optimisers.operators import own, selection
 from neuroevo.optimisers.operators.crossover import CUT_POINTS, recombine
 from neuroevo.optimisers.operators.mutation import MUTATIONS, Mutation
 
 TRUNCATIONS = ("truncation", "comma", "plus")
-SELECTIONS = (*TRUNCATIONS, "tournament", "linear_ranking", "exponential_ranking", "proportional")
+RANKED = (*TRUNCATIONS, "tournament", "linear_ranking", "exponential_ranking")
+SELECTIONS = (*RANKED, "proportional")
 NATURAL_MUTATION = {Quantised: "bit_flip", Real: "gaussian", Categorical: "per_gene"}
 _GAUSSIAN = when("mutation_kind", "gaussian", remedy="gaussian mutation, as on genome=real")
 
@@ -33,6 +34,7 @@ class GA:
     tournament_size: int = setting(2, whole(1), when("selection", "tournament"))
     best_share: float = setting(2.0, number(1, 2), when("selection", "linear_ranking"))
     ranking_bias: float = setting(0.9, number(1e-6, 1 - 1e-6), when("selection", "exponential_ranking"))
+    ties: str = setting("random", one_of("random", "children"), when("selection", *RANKED))
     crossover: float = setting(0.2, probability)
     crossover_kind: str | own.Operator = setting(
         "one_point", one_of(*CUT_POINTS, or_function=True), unless_zero("crossover")
@@ -62,13 +64,22 @@ class GA:
     def tell(self, state: State, generation: Generation, scores: Scores) -> None:
         state["genomes"][...], state["fitness"][...] = scores.genomes, scores.fitness
 
+    def centre(self, space: Space, state: State) -> np.ndarray:
+        """The mean of the genomes that truncation lets breed, or else of all."""
+        genomes = state["genomes"]
+        if self.selection in TRUNCATIONS:
+            parents = selection.ranking_from(state["fitness"], self.elites)[:, : self._parent_count]
+            genomes = genomes[np.arange(len(genomes))[:, None], parents]
+        return mean_weights(space, genomes)
+
     def _select(self, fitness: np.ndarray, generation: Generation) -> np.ndarray:
         """Indices (runs, population, 2): each child's parents."""
-        order, chances = selection.ranking(fitness, generation), self._chances_by_rank
+        at_random, chances = self.ties == "random", self._chances_by_rank
+        order = selection.ranking(fitness, generation) if at_random else selection.ranking_from(fitness, self.elites)
         if self.selection == "proportional":
             chances = alias_tables(selection.proportional(np.take_along_axis(fitness, order, axis=1)))
         parents = np.empty((len(fitness), self.population, 2), np.uint32)
-        selection.draw_parents(order, chances, self.elites, generation.keys, generation.number, parents)
+        selection.draw_parents(np.ascontiguousarray(order), chances, self.elites, generation.keys, generation.number, parents)
         if callable(self.selection):
             own.select(self.selection, fitness, generation, parents[:, self.elites :])
         return parents

@@ -9,7 +9,7 @@ from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import one_of, part, probability, setting, unless_zero, whole
 from neuroevo.core.streams import Purpose
 from neuroevo.engine.base import Scores
-from neuroevo.optimisers.interface import Generation, Metrics, Space, State
+from neuroevo.optimisers.interface import Generation, Metrics, Space, State, mean_weights
 from neuroevo.optimisers.operators.archive import Archive, keep_survivors, random_orders, with_recalled
 from neuroevo.optimisers.operators.crossover import CUT_POINTS, recombine
 from neuroevo.optimisers.operators.mutation import Mutation
@@ -72,6 +72,9 @@ class Garl:
     @property
     def _offspring(self) -> int:
         return self.population // 2 * self.children
+
+    def centre(self, space: Space, state: State) -> np.ndarray:
+        return mean_weights(space, state["genomes"])
 
     def run_bytes(self, space: Space) -> tuple[int, int]:
         scored = self.population + self._offspring

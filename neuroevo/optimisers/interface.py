@@ -29,13 +29,19 @@ class Space(NamedTuple):
     codec: Codec
     genes: int
     start: np.ndarray | None = None  # float32 (genes,): the weights that a fresh search begins at, if not at random
+    inputs: np.ndarray | None = None  # `count_inputs`, if the genes are a network's weights
+
+
+def mean_weights(space: Space, genomes: np.ndarray) -> np.ndarray:
+    """float32 (runs, genes), of `genomes` (runs, population, genes)."""
+    return (genomes if genomes.dtype == np.float32 else space.codec.decode(genomes)).mean(axis=1, dtype=np.float32)
 
 
 @dataclass(slots=True)
 class Generation:
     space: Space
     keys: np.ndarray  # uint64 (runs,): the only source of randomness
-    number: int  # from 0 on each task
+    number: int  # from 0 on each task that the method is told of
     notes: list[Any] = field(default_factory=list)  # what `ask` leaves for `tell`
 
     def seeds(self, purpose: Purpose) -> list[int]:
@@ -67,3 +73,6 @@ class BatchedOptimiser(Protocol):
         """The genomes (runs, population, genes) to score, in an array that no later generation changes."""
 
     def tell(self, state: State, generation: Generation, scores: Scores) -> Metrics | None: ...
+
+    def centre(self, space: Space, state: State) -> np.ndarray | None:
+        """The weights (runs, genes) around which it searches after `tell`, such as its parents' mean, if it has any."""

@@ -9,7 +9,7 @@ from neuroevo.core.kernels import kernel
 from neuroevo.core.settings import part, probability, setting, whole
 from neuroevo.core.streams import Purpose, below, open_stream
 from neuroevo.engine.base import Scores
-from neuroevo.optimisers.interface import Generation, Metrics, Space, State
+from neuroevo.optimisers.interface import Generation, Metrics, Space, State, mean_weights
 from neuroevo.optimisers.operators.archive import Archive, keep_survivors, with_recalled
 from neuroevo.optimisers.operators.mutation import Mutation
 from neuroevo.optimisers.operators.selection import MAX_POPULATION, ranking
@@ -48,6 +48,9 @@ class MemoryEP:
         _count_losses(self.tournament_size, generation.keys, generation.number, losses)
         ranks = losses.argsort(axis=1, kind="stable")[:, : self.population]  # of equal records, the fitter
         return keep_survivors(state, scores, np.take_along_axis(ranking(scores.fitness, generation), ranks, axis=1))
+
+    def centre(self, space: Space, state: State) -> np.ndarray:
+        return mean_weights(space, state["genomes"])
 
     def run_bytes(self, space: Space) -> tuple[int, int]:
         scored = 2 * self.population

@@ -17,14 +17,12 @@ from neuroevo.engine import base
 from neuroevo.engine.hidden.generators import Generator
 from neuroevo.engine.hidden.reach import CLOSED_OVER, GLOBAL, Reach
 from neuroevo.engine.hidden.snapshot import Snapshot, generators_in
-from neuroevo.genomes.codecs import Categorical, Real
 from neuroevo.optimisers.interface import Generation, Metrics, Space, State
-from neuroevo.optimisers.operators.mutation import random_genomes
+from neuroevo.optimisers.operators.mutation import first_centre
 from neuroevo.optimisers.operators.own import seeded_runs
 
 RunState = dict[str, Tensor]
 ENTRIES = ("begin", "ask", "tell", "metrics", "new_task")
-START_SHARE = 0.1  # of the genome's range: a lone start further out saturates units, and all its neighbours act alike
 HOLDS_FITNESS = "holds fitness: "
 LIKELY_POPULATION = 128  # for the estimate of memory, which is made before the user's code is first called
 
@@ -42,7 +40,8 @@ class Optimiser:
     """Subclass this and write `begin`, `ask` and `tell`, for one run, in torch. Higher fitness is better.
 
     The constructor's keywords are its settings. All that changes belongs in the state: a dict of tensors, in which
-    numbers become tensors. The random generators are seeded for each run and generation.
+    numbers become tensors. The random generators are seeded for each run and generation. `method.solution=centre` takes
+    `state["centre"]`.
     """
 
     def begin(self, start: Tensor) -> RunState:
@@ -81,16 +80,13 @@ class RunByRun:
     needs_numbers, inherits, threaded = True, True, False
 
     def begin(self, space: Space, keys: np.ndarray, carried: State | None) -> State:
-        assert not isinstance(space.codec, Categorical)
-        middle, reach = (space.codec.low + space.codec.high) / 2, START_SHARE * (space.codec.high - space.codec.low) / 2
-        starts = random_genomes(Real(middle - reach, middle + reach), keys, 1, space.genes)[:, 0]
-        states, before = np.empty(len(keys), object), Snapshot(self._reach)
+        starts, states, before = first_centre(space, keys), np.empty(len(keys), object), Snapshot(self._reach)
         with self._seeded_runs(Generation(space, keys, 0), Purpose.FIRST_POPULATION) as runs:
             for run in runs:
                 if carried:
                     states[run] = self._on_new_task(carried["own"][run], space.codec.decode(carried["best"][run]))
                 else:
-                    states[run] = self._begun(starts[run] if space.start is None else space.start)
+                    states[run] = self._begun(starts[run])
         if carried and type(self.written).new_task is not Optimiser.new_task:
             self._check_unchanged(before)
         return {"own": states}
@@ -165,6 +161,11 @@ class RunByRun:
             if not place.keys(GLOBAL, CLOSED_OVER):  # those are often records that it keeps for the user
                 raise SettingError(fault)
             say_once(f"{fault}, if the search depends on it.")
+
+    def centre(self, space: Space, state: State) -> np.ndarray | None:
+        if all(np.shape(own.get("centre")) == (space.genes,) for own in state["own"]):
+            return np.array([own["centre"] for own in state["own"]], np.float32).reshape(-1, space.genes)
+        return None
 
     def settled(self, space: Space) -> Self:
         return self

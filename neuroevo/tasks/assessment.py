@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from neuroevo.core.streams import Purpose
-from neuroevo.engine.noise import draw_episodes
 from neuroevo.tasks.tables import FRESH_EPISODES, expected_outcomes, greedy_outcomes
 from neuroevo.tasks.task import Task
 from neuroevo.worlds.tabular import TabularWorld
@@ -24,10 +23,10 @@ def assess(task: Task, solutions: np.ndarray, keys: np.ndarray) -> Assessment:
     """`solutions` are weights (runs, genes) if the task has a network, and otherwise tables of values."""
     if task.engine is None:
         return _assess_tables(task, solutions, keys)
-    world = task.world
-    varies = world.is_noisy_over(world.default_trials) or task.engine.agent.hidden.may_vary
+    world, agent = task.world, task.engine.agent
+    varies = agent.is_noisy_over(world.default_trials) or agent.hidden.may_vary
     episodes = FRESH_EPISODES if varies else world.default_trials
-    draws = draw_episodes(keys, 0, Purpose.ASSESSMENT, episodes, world.reset_noise)
+    draws = agent.draws(keys, 0, Purpose.ASSESSMENT, episodes, task.changes[: len(keys)])
     scores = task.engine.play(task.codec.encode(solutions)[:, None], draws)
     return Assessment(scores.fitness[:, 0], scores.total_reward[:, 0], scores.steps[:, 0], episodes * len(keys))
 

@@ -29,7 +29,11 @@ COUNTS = ("env_steps", "backups", "evaluations", "checks")
 OPEN_CURVES = ("selected_steps", "diversity")
 """No measure rests on these, so a metric may take their place."""
 
-OF_A_FINISHED_STAGE = ("solutions", "scores", "retained", "zero_shot", "after_leaving", "given")
+TEST_CURVES = {"best": "test_best", "centre": "test_centre"}
+"""The metrics that hold the fitness of each kind of solution on fresh episodes."""
+
+OF_THE_LIFE = ("retained", "zero_shot", "after_leaving", "on_each_task", "dormant_share")
+OF_A_FINISHED_STAGE = ("solutions", "scores", "given", *OF_THE_LIFE)
 TAKEN_NAMES = {*(CURVE.names or ()), *OF_A_FINISHED_STAGE, "task", "condition", "run", "iteration"}
 
 _BLANK = np.zeros(1, CURVE)

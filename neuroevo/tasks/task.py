@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,6 +40,8 @@ class Task:
     model: TabularWorld | None = None  # the world as a table, if it has one
     agent: Agent | None = None  # this and the rest are for methods that evolve networks
     start: np.ndarray | None = None  # float32 (genes,): the weights that a fresh search begins at, if not at random
+    changes: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))  # (runs, words) of `Changes`
+    signalled: bool = True  # whether the method is told when a task begins
     engine: Engine | None = None
     exams: Sequence[tuple[Exam, Engine]] = ()
 
@@ -83,11 +85,16 @@ class Block(NamedTuple):
     curves: np.ndarray  # CURVE (runs, task.length)
     metrics: MetricCurves  # of all the task's runs
     runs: slice  # of those, this block's
+    elapsed: int = 0  # the iterations before this task that a method without a task signal counts on from
+
+    @property
+    def changes(self) -> np.ndarray:
+        return self.task.changes[self.runs][: len(self.keys)]
 
     def part(self, runs: slice) -> Block:
         """Of a block that holds all runs."""
         state = {name: array[runs] for name, array in self.state.items()}
-        return Block(self.task, self.keys[runs], state, self.curves[runs], self.metrics, runs)
+        return Block(self.task, self.keys[runs], state, self.curves[runs], self.metrics, runs, self.elapsed)
 
     def note(self, iteration: int, metrics: Metrics | None) -> None:
         if metrics:
@@ -132,6 +139,15 @@ class Method:
         """The state at the start of a task. `carried` is a private copy of the state at the end of the last one."""
         return {"values": np.zeros((len(keys), task.table.states, task.table.actions), np.float32)}
 
+    @property
+    def needs_signal(self) -> bool:
+        """Whether it must be told of each new task."""
+        return True
+
+    def go_on(self, task: Task, keys: np.ndarray, carried: State) -> State:
+        """As `begin`, if the method is not told of the task. Only what the loop notes about a task starts afresh."""
+        raise NotImplementedError
+
     def advance(self, block: Block, span: range) -> Scores | None:
         """Plays the iterations in `span` and records them. No result may depend on where spans end.
 
@@ -146,6 +162,10 @@ class Method:
     def run_bytes(self, task: Task) -> int:
         """About how much memory one run's state takes."""
         raise NotImplementedError
+
+    def episodes_at_once(self, task: Task) -> int:
+        """How many of one run's episodes an engine plays side by side."""
+        return 1
 
     def knows_optimal(self, task: Task) -> bool:
         """On a tabular world, whether the method can tell when it has found optimal behaviour."""

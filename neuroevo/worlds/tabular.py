@@ -1,7 +1,7 @@
 """The one `step` that all finite worlds share."""
 
 import functools
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import one_of
-from neuroevo.core.world import Discrete, Outcome, World
+from neuroevo.core.world import Discrete, Outcome, World, changed_copy
 from neuroevo.worlds.optimum import Optimum, exact_optimum, reward_unit
 from neuroevo.worlds.table import Table
 
@@ -76,6 +76,12 @@ class TabularWorld(World):
     def fitness(self, outcome: Outcome) -> Tensor:
         """Tabular methods call this and `solved` on whole batches of outcomes, so both must work elementwise."""
         return outcome.total_reward
+
+    def with_reversed_actions(self) -> Self:
+        """A copy in which action a does what count - 1 - a does here, for the methods that play the table itself."""
+        table = Table(*(np.ascontiguousarray(x[:, ::-1]) if x.ndim == 3 else x for x in self.table))
+        layout = self.layout and self.layout._replace(action_names=self.layout.action_names[::-1])
+        return changed_copy(self, table=table, _tensors=Table(*map(torch.from_numpy, table)), layout=layout)  # type: ignore[arg-type]
 
     def is_noisy_over(self, episodes: int) -> bool:
         """Episodes are spread evenly over the starts, so a multiple of equally likely starts leaves no noise."""

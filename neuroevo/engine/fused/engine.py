@@ -84,7 +84,8 @@ class FusedEngine(Engine):
 
     def endings(self, genomes: np.ndarray, draws: Draws) -> np.ndarray:
         """float64 (jobs, words): the leaves of each episode's last `EpisodeState`, flattened, and then its scores."""
-        first = next(self.episode(np.zeros(self.agent.genes, np.float32), 0))
+        unchanged = np.zeros(sum(self.agent.layout.values()), np.float32)
+        first = next(self.episode(np.zeros(self.agent.genes, np.float32), 0, unchanged))
         is_float = np.concatenate([np.full(leaf.numel(), leaf.is_floating_point()) for leaf in tree_leaves(first)])
         episode_scores = np.empty((4, *genomes.shape[:2], draws.keys.shape[1]), np.float32)
         words = np.empty((len(is_float), episode_scores[0].size), np.int32)
@@ -101,7 +102,7 @@ class FusedEngine(Engine):
         scale = min(1.0, 4 / self.agent.genes**0.25)  # keeps a wide layer from magnifying rounding
         weights = np.random.default_rng(0).uniform(-scale, scale, (CHECKED_EPISODES, 1, self.agent.genes))
         genomes = self.codec.encode(weights)
-        draws = draw_episodes(run_keys(0, CHECKED_EPISODES), 0, Purpose.EPISODES, 1, self.agent.world.reset_noise)
+        draws = draw_episodes(run_keys(0, CHECKED_EPISODES), 0, Purpose.EPISODES, 1, self.agent.start_size)
         agreed = 0
         for run, fused in enumerate(short.endings(genomes, draws)):
             inputs = torch.from_numpy(self.codec.decode(genomes[run, 0])), torch.from_numpy(draws.starts[run, 0])

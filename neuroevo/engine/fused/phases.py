@@ -53,7 +53,8 @@ class _Phases:
     def __init__(self, agent: Agent, codec: Quantised | Real, sample: float) -> None:
         """`sample` in (0, 1) sets the values that the code runs on while it is traced."""
         self.agent, self.program, world = agent, Program(), agent.world
-        self.sample_start, self.sample_noise = (torch.full((n,), sample) for n in (world.reset_noise, world.step_noise))
+        self.sample_start = torch.full((agent.start_size,), sample)
+        self.sample_noise = torch.full((world.step_noise + agent.seeing_noise,), sample)
         self.sample_weights = torch.full_like(flatten(agent.controller), sample - 0.5, dtype=torch.float32)
         first = agent.start(unflatten(agent.controller, self.sample_weights), self.sample_start)
         steps = torch.tensor(max(1, round((sample + 0.25) * world.step_limit)))
@@ -64,7 +65,7 @@ class _Phases:
         self.step_limit = self.program.constant(world.step_limit, np.int32)
         allocate = self.program.allocate
         self.genome = allocate((-(-agent.genes * np.dtype(codec.dtype).itemsize // 4),))
-        self.start_noise = allocate((world.reset_noise,))
+        self.start_noise = allocate((agent.start_size,))
         self.key, self.fresh, self.active, self.fault = (allocate(()) for _ in range(4))
         self.scores = allocate((4,))
         self.episode_state = allocate((sum(x.numel() for x in tree_leaves(self.sample_state)),))
@@ -109,8 +110,11 @@ class _Phases:
         self.program.store(self.fresh, self.program.literal(0))
 
     def trace_step(self) -> None:
-        program, agent, size = self.program, self.agent, self.agent.world.step_noise
-        noise = program.apply(("noise", size), self.key, self.steps, program.constant(np.arange(size), np.int32))
+        program, agent = self.program, self.agent
+        noise = self.noise(self.key, agent.world.step_noise)
+        if agent.seeing_noise:  # as in `Agent.noise`
+            other_key = program.apply("ixor", self.key, program.literal(-1))
+            noise = np.concatenate([noise, self.noise(other_key, agent.seeing_noise)])
         reached = self.run(
             lambda weights, before, noise: agent.step(unflatten(agent.controller, weights), before, noise),
             self.active,
@@ -122,6 +126,9 @@ class _Phases:
         in_time = program.apply(("icompare", "<"), self.steps, self.step_limit)
         going = program.apply(("icompare", ">"), in_time, self.terminated)
         program.store(self.active, program.apply("iand", self.active, going))
+
+    def noise(self, key: Ids, size: int) -> Ids:
+        return self.program.apply(("noise", size), key, self.steps, self.program.constant(np.arange(size), np.int32))
 
     def trace_judge(self) -> None:
         # Lanes that have had no episode yet have made no steps, and their state of zeros may be no valid state.

@@ -39,7 +39,7 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
     """Under the name of each part that is the user's, such as "network". A task that repeats another has none."""
     found = {}
     has_own_world = _is_own(job.settings["world"], "world")
-    for index in sorted(set(job.first_played)):
+    for index in job.distinct_worlds:
         if isinstance(world := job.worlds[index], GymWorld | GymTable) and (hashes := _of_environment(job, world)):
             found[world_part(index)] = hashes
         elif has_own_world:
@@ -104,7 +104,7 @@ def _of_world(job: Job, index: int) -> Fingerprint:
         makers = [factory.func, *factory.args, *factory.keywords.values()]
         roots["makers"] = [each for each in makers if inspect.isfunction(each) or inspect.isclass(each)]
         roots["makers"] = [each for each in roots["makers"] if not specs.is_ours(each)]
-    reach = Reach(roots, {*WORLD_ENTRIES, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))})
+    reach = Reach(roots, {*WORLD_ENTRIES, *agent.physics_entries, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))})
     fingerprint = _fingerprint(agent, reach, lambda: _world_hashes(as_written, judges=job.fitness is None))
     return {basis: cache.key(value, _declared(world)) for basis, value in fingerprint.items()}
 
@@ -141,6 +141,9 @@ def _world_hashes(agent: Agent, *, judges: bool, with_exams: bool = True) -> lis
         computation_hash(world.fitness, [agent.sample_outcome]) if judges else None,
         [bool(world.is_noisy_over(episodes)) for episodes in (1, 2)],
     ]
+    if agent.physics_entries:
+        scaled = [torch.tensor(1.5), state, action, step_noise]
+        hashes.append(computation_hash(lambda scale, *rest: world.with_physics(scale).step(*rest), scaled))
     for exam in world.exams() if with_exams else ():
         examined = Agent(agent.controller, exam.world)
         of_its_world = _declared(exam.world), _world_hashes(examined, judges=True, with_exams=False)

@@ -12,7 +12,7 @@ from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import flag, positive, probability, setting, unless_zero, whole
 from neuroevo.engine.base import Scores
 from neuroevo.optimisers.evotorch import searching
-from neuroevo.optimisers.interface import Generation, Space, State
+from neuroevo.optimisers.interface import Generation, Space, State, mean_weights
 from neuroevo.optimisers.operators.mutation import Mutation
 from neuroevo.optimisers.operators.selection import MAX_POPULATION
 
@@ -61,6 +61,9 @@ class CoSyNE:
         sizes = {"popsize": self.population, "tournament_size": self.tournament_size}
         mutation: dict[str, Any] = {"mutation_stdev": self.step_size, "mutation_probability": self.mutation}
         return functools.cache(functools.partial(Synapses, **sizes, **mutation, permute_all=self.permute_all))
+
+    def centre(self, space: Space, state: State) -> np.ndarray:
+        return mean_weights(space, state["genomes"])
 
     def run_bytes(self, space: Space) -> tuple[int, int]:
         return 10 * self.population * (space.genes + 1), 3 * self.population // 2

@@ -101,10 +101,15 @@ class Strategy:
         """Whether the distribution has a full covariance matrix."""
         return self.algorithm in ("CMAES", "XNES") and not self.options.get("separable")
 
+    def centre(self, space: Space, state: State) -> np.ndarray:
+        return state["mu"]
+
     def run_bytes(self, space: Space) -> tuple[int, int]:
         return 4 * space.genes * (self.population + 6 + 2 * space.genes * self.correlated), self.population
 
     def settled(self, space: Space) -> Self:
+        if searching.real_range(space).draw != "uniform":
+            raise SettingError(f"method={self.algorithm.lower()} starts in the range's middle; leave out genome.draw")
         if self.correlated and space.genes > MAX_CORRELATED_WEIGHTS:
             raise SettingError(
                 f"method={self.algorithm.lower()} keeps a full covariance matrix, for at most "

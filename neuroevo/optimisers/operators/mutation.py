@@ -12,12 +12,14 @@ import numpy as np
 from neuroevo.core.alias import alias_tables, draw_alias
 from neuroevo.core.kernels import kernel
 from neuroevo.core.streams import Purpose, Stream, below, normal, open_stream, uniform
-from neuroevo.genomes.codecs import Codec, Quantised, Real
+from neuroevo.genomes.codecs import Categorical, Codec, Quantised, Real
 from neuroevo.optimisers.interface import Generation, Space
 from neuroevo.optimisers.operators import own
+from neuroevo.optimisers.operators.gaussian import add_normal, drawn_weights
 
 MUTATIONS = ("bit_flip", "per_gene", "gaussian")
 LONGEST_GAP = 511
+START_SHARE = 0.1  # of the genome's range: a lone start further out saturates units, and all its neighbours act alike
 
 
 class Mutation(NamedTuple):
@@ -32,6 +34,8 @@ class Mutation(NamedTuple):
         codec, (runs, population, genes) = generation.space.codec, genomes.shape
         if callable(self.kind):
             return own.mutate(self.kind, genomes[:, spared:], generation)
+        if self.kind == "gaussian" and self.rate == 1:
+            return add_normal(genomes, self.sigma * (np.arange(population) >= spared), generation)
         sites = genomes.reshape(runs, population * genes)
         common = sites, spared * genes, gap_table(self.rate), generation.keys, generation.number
         if isinstance(codec, Real):
@@ -44,10 +48,23 @@ class Mutation(NamedTuple):
     def first_population(self, space: Space, keys: np.ndarray, size: int) -> np.ndarray:
         """(runs, size, genes): random genomes, or else the weights to start from and mutants of them."""
         if space.start is None:
-            return random_genomes(space.codec, keys, size, space.genes)
+            is_uniform = not isinstance(space.codec, Real) or space.codec.draw == "uniform"
+            return random_genomes(space.codec, keys, size, space.genes) if is_uniform else drawn_weights(space, keys, size)
         genomes = np.tile(space.codec.encode(space.start), (len(keys), size, 1))
         self.apply(genomes, Generation(space, keys, 0), spared=1)
         return genomes
+
+
+def first_centre(space: Space, keys: np.ndarray) -> np.ndarray:
+    """float32 (runs, genes): the weights to start from, or else random ones; if uniform, near the range's middle."""
+    codec = space.codec
+    assert not isinstance(codec, Categorical)
+    if space.start is not None:
+        return np.tile(space.start, (len(keys), 1))
+    if isinstance(codec, Real) and codec.draw != "uniform":
+        return drawn_weights(space, keys, 1)[:, 0]
+    middle, reach = (codec.low + codec.high) / 2, START_SHARE * (codec.high - codec.low) / 2
+    return random_genomes(Real(middle - reach, middle + reach), keys, 1, space.genes)[:, 0]
 
 
 @functools.lru_cache(maxsize=16)

@@ -57,6 +57,12 @@ def ranking(fitness: np.ndarray, generation: Generation) -> np.ndarray:
     return order
 
 
+def ranking_from(fitness: np.ndarray, first: int) -> np.ndarray:
+    """As `ranking`, but ties go by index, and those from `first` on come before the others."""
+    by_index = np.roll(np.arange(fitness.shape[1]), -first)
+    return by_index[np.argsort(-in_float32(fitness)[:, by_index], axis=1, kind="stable")]
+
+
 def in_float32(fitness: np.ndarray) -> np.ndarray:
     """(runs, population) in the same order. A fitness that float32 might round becomes small whole numbers."""
     if fitness.dtype == np.float32:

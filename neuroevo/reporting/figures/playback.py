@@ -34,7 +34,8 @@ def episode_of(job: Job, stage: Stage, run: int, max_network_steps: int) -> Epis
     task, solution = job.task(stage.task), stage.solutions[run]
     keys = run_keys(job.seed, run + 1, stage.task, CONDITIONS.index(stage.condition))[run:]
     if task.engine:
-        moments = list(itertools.islice(task.engine.episode(solution, int(keys[0])), max_network_steps + 1))
+        episode = task.engine.episode(solution, int(keys[0]), task.changes[run])
+        moments = list(itertools.islice(episode, max_network_steps + 1))
         return Episode([each.state for each in moments], float(moments[-1].total_reward), bool(moments[-1].terminated))
     states = np.empty(task.world.step_limit + 1, np.int32)
     steps, total_reward, terminated = _walk(task.table, solution, keys, states)
