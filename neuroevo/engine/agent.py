@@ -53,7 +53,9 @@ class EpisodeState(NamedTuple):
 
 
 class Agent:
-    def __init__(self, controller: nn.Module, world: World, fitness: Fitness | None = None, layout: Layout | None = None) -> None:
+    def __init__(
+        self, controller: nn.Module, world: World, fitness: Fitness | None = None, layout: Layout | None = None
+    ) -> None:
         """`layout` says which changes come with each start."""
         self.controller, self.world, self.fitness = controller, world, fitness or world.fitness
         self.layout = layout or {}
@@ -179,7 +181,14 @@ class Agent:
             raise SettingError("initial_memory() must return tensors, such as torch.zeros(size), and not None")
         return as_tensors(memory, "the memory")
 
-    def act(self, weights: Weights, observation: Tensor, memory: Tree, changes: Changes = UNCHANGED, noise: Tensor | None = None) -> tuple[Tensor, Tree]:
+    def act(
+        self,
+        weights: Weights,
+        observation: Tensor,
+        memory: Tree,
+        changes: Changes = UNCHANGED,
+        noise: Tensor | None = None,
+    ) -> tuple[Tensor, Tree]:
         """The action and the next memory. `noise` is that of the observation."""
         with self._holder.holding(weights):
             result = self._forward(changes.seen(observation, noise), memory)

@@ -25,7 +25,9 @@ def check_device(engine: str, device: str) -> None:
         raise SettingError("the fused engine runs on the CPU alone; use engine=torch with device=cuda")
 
 
-def make_engine(agent: Agent, codec: Quantised | Real, engine: str = "auto", device: str = "cpu") -> Engine:
+def make_engine(
+    agent: Agent, codec: Quantised | Real, engine: str = "auto", device: str = "cpu", trials: int = 1
+) -> Engine:
     if isinstance(agent.world, GymWorld):
         if engine == "fused" or device != "cpu":
             raise SettingError(f"{agent.world.recipe.id} runs in Python on the CPU; use engine=auto and device=cpu")
@@ -35,7 +37,7 @@ def make_engine(agent: Agent, codec: Quantised | Real, engine: str = "auto", dev
     if engine == "torch" or device != "cpu":
         return TorchEngine(agent, codec, device)
     try:
-        return FusedEngine(agent, codec)
+        return FusedEngine(agent, codec, trials)
     except SettingError:
         raise
     except Exception as error:  # if the fault is in the user's code, the torch engine will meet it too, and show where

@@ -57,7 +57,9 @@ class TorchEngine(Engine):
         try:
             with torch.no_grad(), self.device:
                 started = checked(agent.start)(weights, noise((2, agent.start_size)))
-                checked(agent.judge)(checked(agent.step)(weights, started, noise((2, agent.world.step_noise + agent.seeing_noise))))
+                checked(agent.judge)(
+                    checked(agent.step)(weights, started, noise((2, agent.world.step_noise + agent.seeing_noise)))
+                )
         except RuntimeError as error:
             return str(error).strip().splitlines()[-1].split(". ")[0]  # TorchScript puts a traceback first
         return None
@@ -115,4 +117,6 @@ def moved(agent: Agent, device: torch.device) -> Agent:
         return world
 
     own_fitness = agent.fitness == agent.world.fitness
-    return Agent(copied(agent.controller, device), move(agent.world), None if own_fitness else agent.fitness, agent.layout)
+    return Agent(
+        copied(agent.controller, device), move(agent.world), None if own_fitness else agent.fitness, agent.layout
+    )

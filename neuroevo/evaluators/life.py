@@ -53,7 +53,9 @@ class Life:
         """The best genome need not hold what it learned, so its table is kept beside it."""
         _, states, actions = block.state["values"].shape
         best = np.fmax.reduce(fitness, axis=1)
-        runs = np.flatnonzero(~(best <= block.state["best_fitness"]) | (self.noisy(block.task) or not block.task.signalled))
+        runs = np.flatnonzero(
+            ~(best <= block.state["best_fitness"]) | (self.noisy(block.task) or not block.task.signalled)
+        )
         if len(runs):
             winners = (fitness[runs] == best[runs, None]).argmax(axis=1)
             tables = learned[runs, winners, : states * actions].reshape(-1, actions, states).swapaxes(1, 2)

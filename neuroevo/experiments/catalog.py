@@ -38,7 +38,9 @@ def summary(group: str, name: str) -> str:
 def spec(group: str, name: str) -> dict[str, Any]:
     """The file's settings, after those of the files in its `defaults` list."""
     own = read_yaml(_text(group, name))
-    inherited = [spec(group, parent) for parent in own.pop("defaults", []) if isinstance(parent, str) and parent != "_self_"]
+    inherited = [
+        spec(group, parent) for parent in own.pop("defaults", []) if isinstance(parent, str) and parent != "_self_"
+    ]
     return {key: value for settings in (*inherited, own) for key, value in settings.items()}
 
 

@@ -66,7 +66,9 @@ def each_observation(name: str, value: object, size: int, rule: Rule) -> np.ndar
     if not isinstance(listed, list | tuple):
         return np.full(size, rule(name, listed))
     if len(listed) != size:
-        raise SettingError(f"{name} has {len(listed)} numbers, but the world has {size} observations; give one for each")
+        raise SettingError(
+            f"{name} has {len(listed)} numbers, but the world has {size} observations; give one for each"
+        )
     return np.array([rule(name, each) for each in listed])
 
 

@@ -92,7 +92,9 @@ class Evolution(Method):
                 "method.stop_when_solved would tell the method when a task begins; set it to false, or task_signal=true"
             )
         if self.stop_when_solved and getattr(self.evaluator, "solution", None) == "centre":
-            raise SettingError("method.stop_when_solved stops at a genome that solves the task; set method.solution=best")
+            raise SettingError(
+                "method.stop_when_solved stops at a genome that solves the task; set method.solution=best"
+            )
         return replace(self, optimiser=self.optimiser.settled(self.space(task)))
 
     def idle(self, tasks: Sequence[Task]) -> dict[str, str]:

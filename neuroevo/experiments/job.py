@@ -85,7 +85,9 @@ class Job:
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         set_up = SetUp.of(preset)
         usual = USUAL | set_up.choices | set_up.values
-        self.conditions = one_of(BOTH, *CONDITIONS)("conditions", usual["conditions"] if conditions is None else conditions)
+        self.conditions = one_of(BOTH, *CONDITIONS)(
+            "conditions", usual["conditions"] if conditions is None else conditions
+        )
         self.task_signal = flag("task_signal", usual["task_signal"] if task_signal is None else task_signal)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         self._fitness_records = self.fitness is not None and may_record(self.fitness)
@@ -140,7 +142,9 @@ class Job:
     def _set_worlds(self, case: Case, choice: Choice) -> None:
         plain = build_world(self.world_factory, {}, self.seed) if case.tasks is None else None
         if case.change and specs.accepts(self.world_factory, case.change):
-            raise SettingError(f"this case sets {case.change}, which the world has as a setting of its own; rename that")
+            raise SettingError(
+                f"this case sets {case.change}, which the world has as a setting of its own; rename that"
+            )
         self.tasks = case.listed(plain, self.seed)
         settings, changes = zip(*(split_task(task, self.world_factory) for task in self.tasks), strict=True)
         self.worlds = build_worlds(self.world_factory, settings, plain, self.seed)
@@ -170,8 +174,10 @@ class Job:
 
     @property
     def lifelong(self) -> bool:
-        """Whether its tasks differ by changes that any world can have, or come without warning."""
-        return len(self.tasks) > 1 and (bool(self.changes.layout) or not self.task_signal)
+        """Whether it plays a life of tasks that differ by changes that any world can have, or come without warning."""
+        return (
+            len(self.tasks) > 1 and self.conditions != SCRATCH and (bool(self.changes.layout) or not self.task_signal)
+        )
 
     def _suiting_the_life(self) -> dict[str, Any]:
         """Defaults that follow from the tasks."""
@@ -241,7 +247,10 @@ class Job:
         if self.genome.start != "random":
             load_start(controller, self.start, self.genome.start)
         self.controller, player = controller, player_of(controller)
-        of_world = {id(world): Agent(player, world, self.fitness, self.changes.layout) for world in {id(x): x for x in self.worlds}.values()}
+        of_world = {
+            id(world): Agent(player, world, self.fitness, self.changes.layout)
+            for world in {id(x): x for x in self.worlds}.values()
+        }
         self._agents = [of_world[id(world)] for world in self.worlds]
         self.has_own_code |= not specs.is_ours(type(controller))
         self.agent(0).try_out()
@@ -306,7 +315,9 @@ class Job:
         fitness = world.translated(self.fitness) if self.fitness and isinstance(world, TabulatedWorld) else self.fitness
         length, judge = self.lengths[index], fitness or world.fitness
         of_network = agent, self.first_weights, self.changes.words(index, self.runs)
-        return Task(world, length, judge, self._fitness_records, self.codec, self.models[index], *of_network, self.task_signal)
+        return Task(
+            world, length, judge, self._fitness_records, self.codec, self.models[index], *of_network, self.task_signal
+        )
 
     def task(self, index: int) -> Task:
         world, task = self.worlds[index], self.outline(index)
@@ -316,7 +327,7 @@ class Job:
             engine = functools.partial(make_engine, codec=self.codec, engine=self.engine, device=self.device)
             examinee = functools.partial(Agent, task.agent.controller, layout=self.changes.layout)
             exams = [(exam, engine(examinee(exam.world))) for exam in world.exams()]
-            self._engines[id(world)] = engine(task.agent), exams
+            self._engines[id(world)] = engine(task.agent, trials=self.method.evaluator.trials), exams  # type: ignore[attr-defined]
         engine_of_task, exams = self._engines[id(world)]
         return dataclasses.replace(task, engine=engine_of_task, exams=exams)
 

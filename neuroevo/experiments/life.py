@@ -62,7 +62,11 @@ def _against_a_fresh_start(record: Record, phase: Stage) -> tuple[np.ndarray, np
     continual, scratch = (stage_curve(record, stage) for stage in (phase, fresh))
     # The best of a random population may be good already, so its mean shows where learning starts.
     start = levels.start_level(levels.fitness_curves(record, fresh.task).of[SCRATCH])
-    return continual, scratch, start if is_tested or levels.rises(scratch) or levels.learns(continual, scratch) else None
+    return (
+        continual,
+        scratch,
+        start if is_tested or levels.rises(scratch) or levels.learns(continual, scratch) else None,
+    )
 
 
 def forgetting(phase: Stage) -> np.ndarray | None:

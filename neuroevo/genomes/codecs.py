@@ -125,7 +125,9 @@ class Genome:
     gray: bool = setting(False, flag, _IN_BITS)
     start: str = setting("random", one_of("random", "net", "file"))
     draw: str = setting("uniform", one_of("uniform", "normal", "lecun"), *_DRAWN)
-    spread: float = setting(0.1, number(0), when("draw", "normal", "lecun", remedy="genome.draw=normal or lecun"), *_DRAWN)
+    spread: float = setting(
+        0.1, number(0), when("draw", "normal", "lecun", remedy="genome.draw=normal or lecun"), *_DRAWN
+    )
     evolve_frozen: bool = setting(False, flag)
 
     def codec(self) -> Quantised | Real:

@@ -79,7 +79,9 @@ class GA:
         if self.selection == "proportional":
             chances = alias_tables(selection.proportional(np.take_along_axis(fitness, order, axis=1)))
         parents = np.empty((len(fitness), self.population, 2), np.uint32)
-        selection.draw_parents(np.ascontiguousarray(order), chances, self.elites, generation.keys, generation.number, parents)
+        selection.draw_parents(
+            np.ascontiguousarray(order), chances, self.elites, generation.keys, generation.number, parents
+        )
         if callable(self.selection):
             own.select(self.selection, fitness, generation, parents[:, self.elites :])
         return parents

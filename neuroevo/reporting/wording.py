@@ -1,5 +1,6 @@
 """Numbers and settings as a reader sees them."""
 
+import json
 import math
 import textwrap
 import zlib
@@ -74,7 +75,8 @@ def printable(text: str) -> str:
 
 
 def task_name(changes: Mapping[str, object]) -> str:
-    text = ", ".join(f"{key} {value}" for key, value in changes.items())
+    is_drawn = {key: isinstance(value, Mapping) and "draw" in value for key, value in changes.items()}
+    text = ", ".join(f"drawn {key}" if is_drawn[key] else f"{key} {value}" for key, value in changes.items())
     return printable(textwrap.shorten(text, 28, placeholder=" ..."))
 
 
@@ -88,8 +90,14 @@ def case_name(tasks: list[dict[str, object]]) -> str:
     for name in catalog.names("case"):
         if catalog.spec("case", name).get("tasks") == tasks:
             return name
+        if not tasks[0] and {key for task in tasks for key in task} == {catalog.spec("case", name).get("change")}:
+            return f"{name} #{_checksum(json.dumps(tasks, sort_keys=True))}"
     text = " > ".join(" ".join(f"{key}:{value}" for key, value in task.items()) or "own" for task in tasks)
-    return text if len(text) <= 48 else f"{counted(len(tasks), 'tasks')} #{zlib.crc32(ascii(text).encode()):08x}"
+    return text if len(text) <= 48 else f"{counted(len(tasks), 'tasks')} #{_checksum(text)}"
+
+
+def _checksum(value: object) -> str:
+    return f"{zlib.crc32(ascii(value).encode()):08x}"
 
 
 def flat_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -37,16 +37,18 @@ def _target_machine() -> llvm.TargetMachine:
 _loaded: dict[str, MachineCode] = {}
 
 
-def machine_code(program: Program) -> MachineCode:
+def machine_code(program: Program, episodes: int = 1) -> MachineCode:
+    """Each lane plays `episodes` of one genome at once."""
     avx512 = "+avx512f" in _host()[1].split(",")
     width = (16 if avx512 else 8) * (2 if program.slots <= SMALL_PROGRAM_SLOTS else 1)
     sources = [cache.source_key(str(path)) for path in (*sorted(Path(__file__).parent.glob("*.py")), noise.__file__)]
-    name = "episode-" + cache.key(program.functions, len(program.tables), width, _host(), llvmlite.__version__, sources)
+    shape = len(program.tables), program.slots, program.weights, width, episodes
+    name = "episode-" + cache.key(program.functions, shape, _host(), llvmlite.__version__, sources)
     if name not in _loaded:
         code = cache.read(name)
         if code is None:
             cache.announce_compiling()
-            code = _compile(emit_module(program, width, avx512=avx512))
+            code = _compile(emit_module(program, width, avx512=avx512, episodes=episodes))
             cache.write(name, code)
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))

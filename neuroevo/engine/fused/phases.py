@@ -74,6 +74,7 @@ class _Phases:
 
         self.program.begin_function("start")
         self.weights = self.decode(codec)[: agent.genes]
+        self.program.weights = range(self.weights[0], self.weights[-1] + 1)
         self.trace_start()
         self.program.begin_function("step")
         self.trace_step()

@@ -22,6 +22,9 @@ UNROLLED_ELEMENTS = 12
 UNROLLED_PRODUCTS = 128
 """Larger operations become loops: unrolled ones compile slowly and overflow the instruction cache."""
 
+LONGEST_SINGLE_CHAIN = 32
+"""A loop adds up so many terms in order, for several results side by side."""
+
 LONGEST_PLAIN_SUM, SUMMED_BLOCK = 256, 64
 """A longer sum adds up blocks, and those in float64, so that its rounding error does not grow with its length."""
 
@@ -88,6 +91,7 @@ class Program:
         self.constants: list[int] = []
         self.tables: list[np.ndarray] = []  # bound by reference, so that a large map is not copied
         self.slots = 0
+        self.weights = range(0)  # the slots that all episodes of a genome have in common
         self._instructions: list[Instruction] = []
         self._registers = 0
 
@@ -130,7 +134,10 @@ class Program:
             raise UntraceableError("a reduction over no elements")
         if combine == "add" and shape[-1] > LONGEST_PLAIN_SUM:
             return self._sum_in_blocks(factors, shape[-1])
-        if math.prod(shape) > UNROLLED_PRODUCTS or math.prod(shape[:-1]) > UNROLLED_ELEMENTS:
+        meets_a_loop = (
+            math.prod(shape[:-1]) > UNROLLED_ELEMENTS or UNROLLED_ELEMENTS < shape[-1] <= LONGEST_SINGLE_CHAIN
+        )
+        if math.prod(shape) > UNROLLED_PRODUCTS or meets_a_loop:
             return self._loop(shape, (term,), factors, self.allocate(shape[:-1]), combine)
         rows = np.stack(np.broadcast_arrays(*factors), axis=-1).reshape(-1, shape[-1], len(factors)).tolist()
         totals = []
@@ -165,10 +172,10 @@ class Program:
             else:
                 self._instructions += map(Store, slots[part].tolist(), ids[part].tolist(), strict=True)
 
-    @staticmethod
-    def stretches(ids: Ids) -> list[slice]:
+    def stretches(self, ids: Ids) -> list[slice]:
         """Cuts a vector of ids into parts that are consecutive in memory, or single registers."""
         follows = (np.diff(ids) == np.where(ids[1:] < 0, -1, 1)) & ((ids[1:] < 0) == (ids[:-1] < 0))
+        follows &= (ids[1:] != self.weights.start) & (ids[1:] != self.weights.stop)
         cuts = [0, *(1 + np.flatnonzero(~follows | (ids[1:] >= FIRST_REGISTER))).tolist(), len(ids)]
         return [slice(first, end) for first, end in itertools.pairwise(cuts)]
 
@@ -198,7 +205,10 @@ class Program:
         strides = [int(ids.take(1, axis).flat[0]) - first if size > 1 else 0 for axis, size in enumerate(ids.shape)]
         indices: Any = np.indices(ids.shape, sparse=True)
         expected = first + sum(stride * index for stride, index in zip(strides, indices, strict=True))
-        one_kind = ids.max() < 0 or (ids.min() >= 0 and ids.max() < FIRST_REGISTER) or not any(strides)
+        kinds = np.searchsorted(
+            [0, self.weights.start, self.weights.stop, FIRST_REGISTER], [ids.min(), ids.max()], "right"
+        )
+        one_kind = (kinds[0] == kinds[1] and ids.max() < FIRST_REGISTER) or not any(strides)
         if one_kind and (ids == expected).all():
             return Strided(first, (0,) * (len(shape) - ids.ndim) + tuple(strides))
         packed = self.allocate(ids.shape)

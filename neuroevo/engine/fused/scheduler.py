@@ -64,15 +64,17 @@ def play_episodes(
 ) -> bool:
     """Play jobs `job` to `end`, a job being one episode of one genome. Returns whether any lane had a fault.
 
-    `plan` holds the addresses of start, step and judge, the width, and the `Slots`. `genomes` is the bytes of (runs,
-    population, genes). `starts` (runs, episodes, noise), `episode_scores` (4, jobs) and `last_states` (words, jobs)
-    are viewed as int32; `last_states` receives each job's last `EpisodeState`, and may have no rows.
+    `plan` holds the addresses of start, step and judge, the width, how many jobs a lane plays `together`, and the
+    `Slots`. `genomes` is the bytes of (runs, population, genes). `starts` (runs, episodes, noise), `episode_scores`
+    (4, jobs) and `last_states` (words, jobs) are viewed as int32; `last_states` receives each job's last
+    `EpisodeState`, and may have no rows. `together` divides the episodes, `job` and `end`.
     """
-    start, step, judge, width = plan[:4]
-    genome_at, start_at, key_at, fresh_at, active_at, fault_at, scores_at, state_at, slots = plan[4:]
-    padded = np.zeros(slots * width + CACHE_LINE // 4, np.int32)
+    start, step, judge, width, together = plan[:5]
+    genome_at, start_at, key_at, fresh_at, active_at, fault_at, scores_at, state_at, slots = plan[5:]
+    size = slots * width  # of the scratch memory of one of a lane's episodes
+    padded = np.zeros(together * size + CACHE_LINE // 4, np.int32)
     scratch = padded[(-np.int64(padded.ctypes.data) % CACHE_LINE) // 4 :]
-    active = scratch[active_at * width : (active_at + 1) * width]
+    active = scratch[active_at * width : (active_at + 1) * width] if together == 1 else np.zeros(width, np.int32)
     playing = np.full(width, -1)
     population, episodes = genomes.shape[1], keys.shape[1]
     run, genome, episode = job // (episodes * population), job // episodes % population, job % episodes
@@ -80,33 +82,49 @@ def play_episodes(
         busy = 0
         for lane in range(width):
             if not active[lane]:
-                if playing[lane] >= 0:
+                for part in range(together if playing[lane] >= 0 else 0):
+                    done, first = Index(playing[lane] + part), part * size + lane
                     for row in range(4):
-                        episode_scores[row, Index(playing[lane])] = scratch[Index((scores_at + row) * width + lane)]
+                        episode_scores[row, done] = scratch[Index(first + (scores_at + row) * width)]
                     for row in range(len(last_states)):
-                        last_states[row, playing[lane]] = scratch[(state_at + row) * width + lane]
+                        last_states[row, done] = scratch[first + (state_at + row) * width]
                 playing[lane] = job if job < end else -1
                 if job < end:
                     _load_genome(scratch, Index(genome_at * width + lane), Index(width), genomes[run, genome])
-                    for row in range(starts.shape[2]):
-                        scratch[(start_at + row) * width + lane] = starts[run, episode, row]
-                    scratch[Index(key_at * width + lane)] = keys[run, episode]
-                    scratch[Index(fresh_at * width + lane)] = 1
-                    job, episode = job + 1, episode + 1
+                    for part in range(together):
+                        first = part * size + lane
+                        for row in range(starts.shape[2]):
+                            scratch[Index(first + (start_at + row) * width)] = starts[run, episode + part, row]
+                        scratch[Index(first + key_at * width)] = keys[run, Index(episode + part)]
+                        scratch[Index(first + fresh_at * width)] = 1
+                    job, episode = job + together, episode + together
                     if episode == episodes:
                         genome, episode = genome + 1, 0
                         if genome == population:
                             run, genome = run + 1, 0
             busy += playing[lane] >= 0
         if not busy:
-            return _count(scratch[fault_at * width : (fault_at + 1) * width]) > 0
+            _in_any_episode(scratch[fault_at * width :], size, together, active)
+            return _count(active) > 0
         _call(start, scratch, constants, tables)
         lost = 0
         while busy and (lost < PATIENCE * width or job == end):
             _call(step, scratch, constants, tables)
+            if together > 1:
+                _in_any_episode(scratch[active_at * width :], size, together, active)
             busy = _count(active)
             lost += width - busy
         _call(judge, scratch, constants, tables)
+
+
+@kernel
+def _in_any_episode(flags: np.ndarray, size: int, together: int, of_lanes: np.ndarray) -> None:
+    """Joins a slot of each of a lane's episodes. `flags` begins at that of the first."""
+    for lane in range(len(of_lanes)):
+        found = flags[lane]
+        for part in range(1, together):
+            found |= flags[Index(part * size + lane)]
+        of_lanes[lane] = found
 
 
 @kernel

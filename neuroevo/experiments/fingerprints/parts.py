@@ -104,7 +104,10 @@ def _of_world(job: Job, index: int) -> Fingerprint:
         makers = [factory.func, *factory.args, *factory.keywords.values()]
         roots["makers"] = [each for each in makers if inspect.isfunction(each) or inspect.isclass(each)]
         roots["makers"] = [each for each in roots["makers"] if not specs.is_ours(each)]
-    reach = Reach(roots, {*WORLD_ENTRIES, *agent.physics_entries, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))})
+    reach = Reach(
+        roots,
+        {*WORLD_ENTRIES, *agent.physics_entries, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))},
+    )
     fingerprint = _fingerprint(agent, reach, lambda: _world_hashes(as_written, judges=job.fitness is None))
     return {basis: cache.key(value, _declared(world)) for basis, value in fingerprint.items()}
 

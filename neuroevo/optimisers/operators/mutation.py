@@ -49,7 +49,9 @@ class Mutation(NamedTuple):
         """(runs, size, genes): random genomes, or else the weights to start from and mutants of them."""
         if space.start is None:
             is_uniform = not isinstance(space.codec, Real) or space.codec.draw == "uniform"
-            return random_genomes(space.codec, keys, size, space.genes) if is_uniform else drawn_weights(space, keys, size)
+            return (
+                random_genomes(space.codec, keys, size, space.genes) if is_uniform else drawn_weights(space, keys, size)
+            )
         genomes = np.tile(space.codec.encode(space.start), (len(keys), size, 1))
         self.apply(genomes, Generation(space, keys, 0), spared=1)
         return genomes

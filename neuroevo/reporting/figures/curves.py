@@ -10,9 +10,11 @@ from neuroevo.experiments.levels import fitness_curves
 from neuroevo.experiments.record import CONDITIONS, Record, Stage, TaskFacts
 from neuroevo.reporting.figures import drawing
 from neuroevo.reporting.figures.drawing import COLOURS, OPTIMUM_STYLE, band, curve, name_axes
+from neuroevo.reporting.figures.life import SOLUTION_COLOURS, draw_life, draw_matrix
 from neuroevo.reporting.statistics.intervals import mean_interval
 from neuroevo.reporting.statistics.samples import PLANS, later_tasks, played_stages, samples, success_flag
 from neuroevo.reporting.wording import counted, job_title, task_span
+from neuroevo.tasks.curves import TEST_CURVES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +34,8 @@ LABELS = {
 
 
 def learning_curves(record: Record) -> Figure:
-    """An overview of all tasks, then a close look at those after the first."""
+    """An overview of all tasks, then a close look at those after the first. A lifelong job has its life on top."""
+    life: list[Axes] = []
     if record.unit == PLANS:
         figure, (row,) = drawing.panels(1, 2, size=PANEL)
         _by_task(row[0], record, "backups")
@@ -42,8 +45,12 @@ def learning_curves(record: Record) -> Figure:
     else:
         alone, several = record.unit == "episodes", len(record.tasks) > 1
         main = "mean_steps" if alone else "mean_fitness"
-        metrics = sorted({name for stage in record.stages for name in stage.metrics})[: 2 + several]
-        figure, (row, *below) = drawing.panels(1 + bool(metrics), 2 + several, size=PANEL)
+        has_life = record.finished and record.lifelong
+        names = {name for stage in record.stages for name in stage.metrics}
+        metrics = sorted(names - set(TEST_CURVES.values()) if has_life else names)[: 2 + several]
+        figure, grid = drawing.panels(has_life + 1 + bool(metrics), 2 + several, size=PANEL)
+        row, *below = grid[int(has_life) :]
+        life += [_life_row(grid[0], record)] if has_life else []
         for axes, name in itertools.zip_longest(itertools.chain(*below), metrics):
             _close_up(axes, record, name, with_optimum=False) if name else axes.remove()
         if several:
@@ -56,10 +63,22 @@ def learning_curves(record: Record) -> Figure:
                 _steps_scale(axes)
     title = f"{job_title(record.settings)}: {counted(record.runs, 'runs')}" + ", 95% intervals" * (record.runs > 1)
     figure.text(0.01, 0.97, drawing.literal(title), va="top", fontsize=11)
-    lines = {line.get_label(): line for axes in row for line in axes.lines}
-    if names := [name for name in (*CONDITIONS, "optimum") if name in lines]:
-        drawing.legend(figure, [lines[name] for name in names], names)
+    lines = {line.get_label(): line for axes in (*life, *row) for line in axes.lines}
+    if shown := [name for name in (*SOLUTION_COLOURS, *CONDITIONS, "optimum") if name in lines]:
+        drawing.legend(figure, [lines[name] for name in shown], shown)
     return figure
+
+
+def _life_row(row: np.ndarray, record: Record) -> Axes:
+    """Returns the axes of the curve, which take all the room that the matrix leaves."""
+    if (matrix := record.matrix()) is not None:
+        draw_matrix(row[-1], record, matrix)
+    wide, *covered = row if matrix is None else row[:-1]
+    wide.set_position(wide.get_position().union([wide.get_position(), covered[-1].get_position()]))
+    for axes in covered:
+        axes.remove()
+    draw_life(wide, record)
+    return wide
 
 
 def save_learning_curves(record: Record, path: Path) -> None:

@@ -11,7 +11,7 @@ from neuroevo.core.errors import SettingError
 from neuroevo.experiments import storage
 from neuroevo.reporting.figures import charts, drawing
 from neuroevo.reporting.figures.curves import learning_curves
-from neuroevo.reporting.pages import page, sheets
+from neuroevo.reporting.pages import life, page, sheets
 from neuroevo.reporting.pages.tables import text_table
 from neuroevo.reporting.pages.verdicts import answers, key_to_the_ranking, ranking_cells
 from neuroevo.reporting.statistics.collection import Failure, collect
@@ -123,6 +123,7 @@ def _page(folder: Path, comparison: Comparison, failures: list[Failure], exhibit
             show(problem)
     if len(comparison.problems) > MAX_PROBLEMS:
         document.note(f"Only the first {MAX_PROBLEMS} problems are drawn. For others, report on a sub-folder.")
+    _list_lives(document, comparison)
     _list_verdicts(document, comparison)
     _list_metrics(document, comparison)
     _list_jobs(document, comparison)
@@ -140,6 +141,21 @@ def _census(comparison: Comparison, failures: list[Failure]) -> str:
     census = ", ".join(counted(count, f"{state} jobs") for state, count in counts.items() if count)
     census += f" of {titles.pop()}." if len(titles) == 1 else "."
     return census + " Those that differ only by seed are pooled." * any(len(entry.members) > 1 for entry in entries)
+
+
+def _list_lives(document: page.Page, comparison: Comparison) -> None:
+    lives = {job: entry for job, entry in enumerate(comparison.entries, 1) if entry.members[0].life}
+    cells = {job: life.life_rows(life.pooled([each.life for each in entry.members])) for job, entry in lives.items()}
+    if labels := [label for label in life.LABELS.values() if any(label in row for row in cells.values())]:
+        document.heading("The whole life")
+        rows = [[job, printable(lives[job].folders), *(row.get(x, "") for x in labels)] for job, row in cells.items()]
+        document.table(["job", "folder", *labels], rows)
+        keys = {job: life.key_to_the_life(entry.settings, entry.unit) for job, entry in lives.items()}
+        for key in dict.fromkeys(keys.values()):
+            jobs = [str(job) for job in keys if keys[job] == key]
+            document.note(
+                key if len(jobs) == len(keys) else f"In {counted(len(jobs), 'jobs')} ({', '.join(jobs)}): {key}"
+            )
 
 
 def _list_verdicts(document: page.Page, comparison: Comparison) -> None:

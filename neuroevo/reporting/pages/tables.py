@@ -11,9 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from neuroevo.experiments import levels
+from neuroevo.experiments.life import life_measures
 from neuroevo.experiments.measures import times_learning
 from neuroevo.experiments.record import Record, TaskFacts
 from neuroevo.reporting.figures.curves import optimum_of
+from neuroevo.reporting.pages.life import key_to_the_life, life_rows
 from neuroevo.reporting.pages.page import html_table
 from neuroevo.reporting.statistics.intervals import effect, mean_interval, share_interval
 from neuroevo.reporting.statistics.job_verdict import verdict
@@ -63,14 +65,27 @@ def closing_table(record: Record) -> RenderableType:
         header, rows = header[:-1], [row[:-1] for row in rows]
     lone = f"Only {conditions[0]} was played, so there is no verdict; that takes conditions=both."
     answer = str(verdict(record) or (lone if later else _outcome(record, columns[0])))
+    life = _life(record) if record.finished and record.lifelong else []
     return Group(
         Text(_title(record, tasks), style="bold"),
         text_table(header, rows),
         Text(_key(record, columns), style="dim"),
-        *map(Text, [*_what_is_left_out(record, tasks, columns), *_forgetting(found), *_notes(record.settings)]),
+        *map(
+            Text,
+            [*_what_is_left_out(record, tasks, columns), *_forgetting({} if life else found), *_notes(record.settings)],
+        ),
         *map(Text, _gain_over_given_weights(record, tasks)),
+        *life,
         Text(answer, style="bold"),
     )
+
+
+def _life(record: Record) -> list[RenderableType]:
+    distinct = len({facts.first_played for facts in record.tasks})
+    signal = "" if record.settings["task_signal"] else ", without a task signal"
+    title = f"\nThe whole life: {counted(len(record.tasks), 'phases')} of {counted(distinct, 'distinct tasks')}{signal}"
+    table = text_table(["", "mean"], list(life_rows(life_measures(record)).items()))
+    return [Text(title, style="bold"), table, Text(key_to_the_life(record.settings, record.unit), style="dim")]
 
 
 def closing_html(record: Record) -> str:
@@ -143,7 +158,8 @@ def _key(record: Record, columns: list[Samples]) -> str:
     if any(sample.reached is not None and sample.reached.min() < 1 for c in columns for sample in c.values()):
         key.append("A run that never got there counts as the whole task.")
     key += ["The end: the last tenth."] * ("end_fitness" in columns[0])
-    return " ".join([*key, "Best: each run's solution."])
+    centre = ", which is its centre" * (record.settings["method"].get("solution") == "centre")
+    return " ".join([*key, f"Best: each run's solution{centre}."])
 
 
 def _what_is_left_out(record: Record, tasks: list[int], columns: list[Samples]) -> Iterator[str]:

@@ -13,6 +13,7 @@ import numpy as np
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.experiments import storage
 from neuroevo.experiments.levels import failed_share
+from neuroevo.experiments.life import life_measures
 from neuroevo.experiments.record import Record, Stage, TaskFacts, conditions_of
 from neuroevo.reporting.statistics.job_verdict import Verdict, verdict
 from neuroevo.reporting.statistics.samples import PLANS, Samples, played_stages, pooled, samples, success_flag
@@ -37,6 +38,7 @@ class Member(NamedTuple):
     seed: int
     runs: int
     verdict: Verdict | None  # that of its own table, once it has finished
+    life: dict[str, np.ndarray]  # `life_measures`, if it is lifelong and has finished
 
 
 @dataclass(eq=False)
@@ -143,7 +145,8 @@ def _entry(folder: str, record: Record) -> Entry:
     flat, flag = flat_settings(record.settings), success_flag(record)
     if record.start_digest and "start_from" not in flat:  # nothing else tells two modules' weights apart
         flat["net.weights"] = record.start_digest[:8]
-    member = Member(folder, flat.pop("seed"), record.runs, verdict(record) if record.finished else None)
+    life = life_measures(record) if record.finished and record.lifelong else {}
+    member = Member(folder, flat.pop("seed"), record.runs, verdict(record) if record.finished else None, life)
     stages = {(stage.task, stage.condition): _played(record, stage, flag) for stage in played_stages(record)}
     effort = int(record.stages[0].curves["evaluations"][0, 0]) if stages else 0
     settings = record.settings | {"start_digest": record.start_digest}

@@ -10,6 +10,7 @@ from neuroevo.experiments.life import forgetting
 from neuroevo.experiments.measures import applicable_measures
 from neuroevo.experiments.record import Record, Stage
 from neuroevo.reporting.statistics.intervals import mean_interval
+from neuroevo.tasks.curves import TEST_CURVES
 
 PLANS = "plans"
 AT_THE_END = "_at_end"  # after the name of a metric
@@ -59,7 +60,7 @@ def samples(record: Record, stage: Stage) -> Samples:
         found["backups"] = Sample(backups)
     if (lost := forgetting(stage)) is not None:
         found["forgetting"] = Sample(lost)
-    for name in sorted(stage.metrics):
+    for name in sorted(stage.metrics.keys() - set(TEST_CURVES.values() if record.lifelong else ())):
         found[name + AT_THE_END] = Sample(last_known(stage.metrics[name]))
     return found
 

@@ -28,7 +28,9 @@ def draw_links(links: Sequence[tuple[float, float]], goal_height: float | None =
     return np.array(image)
 
 
-def draw_valley(position: float, goal: float, ends: tuple[float, float], height: Callable[[float], float]) -> np.ndarray:
+def draw_valley(
+    position: float, goal: float, ends: tuple[float, float], height: Callable[[float], float]
+) -> np.ndarray:
     """`height` gives the ground at a position, from -1 to 1."""
     from PIL import Image, ImageDraw
 
