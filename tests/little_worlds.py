@@ -74,3 +74,13 @@ def linear(inputs, outputs):
 
 def two_layers(inputs, outputs):
     return nn.Sequential(nn.Linear(inputs, 4), nn.Tanh(), nn.Linear(4, outputs))
+
+
+class Slope(neuroevo.World):
+    observation_size, actions, step_limit, reset_noise = 1, neuroevo.Continuous(1), 5, 1
+
+    def reset(self, noise):
+        return noise
+
+    def step(self, state, action, noise):
+        return state + action, -state.abs().sum(), False

@@ -6,7 +6,7 @@ COMMANDS = {
     "evolve": "Play tasks from scratch and continually, and compare the two.",
     "report": "Rank and report the jobs in a folder, finished or not.",
     "replay": "Play a job's best controller or policy, and write a GIF.",
-    "reproduce": "Run the experiments of both papers, and check their claims.",
+    "reproduce": "Run published experiments, and set the results beside theirs.",
 }
 USAGE = {
     "evolve": """[-m] [--config-dir DIR] [SETTING=VALUE ...]
@@ -28,9 +28,12 @@ Writes report.html, summary.csv, runs.csv and the figures as PDF into DIR. A swe
 
 Runs count from 0 and tasks from 1. By default: the fittest run on the last task, in the continual condition.
 A job that used your own code needs trust=, with the name of that module.""",
-    "reproduce": """[quick=true] [seed=0] [threads=N] [hydra.run.dir=DIR]
+    "reproduce": """[study=seeds] [quick=true] [seed=0] [threads=N] [hydra.run.dir=DIR]
 
-Writes report.html and claims.json into a new folder under outputs/.""",
+Writes report.html into a new folder under outputs/.
+
+  study=seeds      the two founding papers, with each claim's verdict in claims.json
+  study=nisioti    the lifelong benchmark, with a folder for each job; if stopped, it goes on in the same DIR""",
 }
 
 

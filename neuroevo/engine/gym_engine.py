@@ -46,8 +46,9 @@ class GymEngine(Engine):
             run, genome, episode = np.unravel_index(jobs, episode_scores.shape[1:])
             weights = torch.from_numpy(self.codec.decode(genomes[run, genome]))
             seeds = draws.keys[run, episode].tolist()
+            words = torch.from_numpy(draws.starts[run, episode, self.world.reset_noise :])
             with seeded(self.agent.hidden.generators, seeds[0]) if self._singly else nullcontext():
-                flat[:, jobs] = self._play(weights, seeds, torch.from_numpy(draws.starts[run, episode])).T.numpy()
+                flat[:, jobs] = self._play(weights, seeds, words).T.numpy()
         if self.world.threshold is not None:  # it is for the mean return, and not for each episode's
             mean_returns = episode_scores[1].mean(axis=-1, keepdims=True, dtype=np.float64)
             episode_scores[3] = mean_returns.astype(np.float32) >= self.world.threshold
@@ -82,7 +83,7 @@ class GymEngine(Engine):
 
     def _changes(self, words: Tensor, seeds: Tensor, step: int) -> tuple[Changes, Tensor]:
         """The last arguments of `Agent.act`."""
-        return Changes.of(self.agent.layout, words), self.agent.noise(seeds, step)
+        return Changes.of(self.agent.layout, words), self.agent.noise(seeds, step)[..., self.world.step_noise :]
 
     def episode(self, weights: np.ndarray, key: int, changes: np.ndarray = NO_WORDS) -> Iterator[EpisodeState]:
         seed = int(draw_episodes(np.array([key], np.uint64), 0, Purpose.ASSESSMENT, 1, 0).keys[0, 0])

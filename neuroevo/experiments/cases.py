@@ -58,12 +58,12 @@ class Case:
     def listed(self, world: World | None, seed: int) -> list[dict[str, Any]]:
         """`world` is needed only if `tasks` is None."""
         tasks = self.tasks
-        if tasks is not None and self.count is not None:
-            raise SettingError("case.count draws random tasks, so it cannot go with case.tasks; use case=random alone")
         if self.scale is not None and self.change not in SCALES:
             raise IdleSettingError("case.scale counts only with case=offsets or case=physics", "case.scale")
-        if self.change and (tasks is not None or world is None):
+        if self.change and tasks is not None:
             raise SettingError("case=offsets, physics and reversal make their own tasks; leave out case.tasks")
+        if tasks is not None and self.count is not None:
+            raise SettingError("case.count draws random tasks, so it cannot go with case.tasks; use case=random alone")
         if self.change and world:
             tasks = [{}, *({self.change: value} for value in self._changes(self.change, world))]
         if tasks is None:

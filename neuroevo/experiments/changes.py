@@ -1,6 +1,6 @@
 """The keys of a task that change any world, checked and turned into each run's words for `engine.changes`."""
 
-import functools
+import difflib
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -27,6 +27,9 @@ def split_task(task: Mapping[str, object], world: Callable[..., object]) -> tupl
     """The settings of the world, and the changes. A world that has a setting of such a name keeps it."""
     changes = {key: value for key, value in task.items() if key in CHANGE_KEYS and not specs.accepts(world, key)}
     settings = {key: value for key, value in task.items() if key not in changes}
+    for key in () if specs.takes_any_keyword(world) else (key for key in settings if not specs.accepts(world, key)):
+        if difflib.get_close_matches(key, CHANGE_KEYS, cutoff=0.85):
+            raise SettingError(specs.unknown_setting(key, list(CHANGE_KEYS)))
     return settings, {key: value for key, value in changes.items() if value is not None}
 
 
@@ -43,8 +46,8 @@ class TaskChanges:
 
     def values(self, task: int, runs: int) -> dict[str, np.ndarray]:
         """(runs, size) under each key of the task."""
-        keys = functools.cache(lambda: run_keys(self._seed, runs, Purpose.TASKS))
-        return {key: np.broadcast_to(of(keys()), (runs, self.layout[key])) for key, of in self._tasks[task].items()}
+        keys = run_keys(self._seed, runs if self._tasks[task] else 0, Purpose.TASKS)
+        return {key: np.broadcast_to(of(keys), (runs, self.layout[key])) for key, of in self._tasks[task].items()}
 
     def words(self, task: int, runs: int) -> np.ndarray:
         """float32 (runs, words)."""

@@ -19,7 +19,7 @@ def count_weights(module: nn.Module) -> int:
 
 
 def count_inputs(module: nn.Module) -> np.ndarray:
-    """(genes,): for each weight of a matrix or filter, the inputs of its unit. Infinite for the rest, such as biases."""
+    """(genes,): for a weight of a matrix or filter, the inputs of its unit. Infinite for the rest, such as biases."""
     parameters = evolved_parameters(module).values()
     inputs = [each.shape[1:].numel() if each.ndim > 1 else np.inf for each in parameters]
     return np.repeat(inputs, [each.numel() for each in parameters])

@@ -19,7 +19,7 @@ from neuroevo.experiments.protocol import new_progress, play
 from neuroevo.experiments.resuming import progress_in
 
 METHODS = catalog.names("method")
-THROUGH_BLAS = "cmaes", "snes", "xnes", "pgpe", "cem", "cosyne"  # whose last bits depend on the processor
+RECORDED = json.loads(Path(__file__).with_name("recorded.json").read_text())
 
 
 def short_job(method, world):
@@ -104,7 +104,7 @@ def test_it_inherits_from_at_most_one_class_of_ours(method):
     assert sum(map(specs.is_ours, algorithm.__mro__[1:])) <= 1
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name not in THROUGH_BLAS])
+@pytest.mark.parametrize("method", RECORDED)
 def test_it_gives_the_results_of_release_0_1_0(method):
-    """`recorded.json` was written at that release, by `digest`."""
-    assert digest(method) == json.loads(Path(__file__).with_name("recorded.json").read_text())[method]
+    """`recorded.json` was written at that release, by `digest`. It lacks EvoTorch's, whose last bits vary by CPU."""
+    assert digest(method) == RECORDED[method]

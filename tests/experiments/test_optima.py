@@ -13,7 +13,21 @@ from neuroevo.worlds.tabular import TabularWorld
 
 METHODS = catalog.names("method")
 EVOLVING = [name for name in METHODS if "evaluator" in catalog.spec("method", name)]
-OPTIMISERS = ["ga", "garl", "memory_ep", "cmaes", "snes", "xnes", "pgpe", "cem", "cosyne"]
+OPTIMISERS = [
+    "ga",
+    "garl",
+    "memory_ep",
+    "cmaes",
+    "snes",
+    "xnes",
+    "pgpe",
+    "cem",
+    "cosyne",
+    "es",
+    "ars",
+    "focusing_ga",
+    "memory_ga",
+]
 SECRET = np.random.default_rng(0).integers(2, size=20)
 
 

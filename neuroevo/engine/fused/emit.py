@@ -30,7 +30,7 @@ CHAINS = 4
 
 
 def emit_module(program: Program, width: int, *, avx512: bool, episodes: int = 1) -> str:
-    """A lane plays `episodes` of one genome. Each has a copy of the scratch memory, but all read the first's weights."""
+    """A lane plays `episodes` of one genome. Each has its own scratch memory, but all read the first's weights."""
     module = ir.Module()
     words = I32.as_pointer()
     signature = ir.FunctionType(ir.VoidType(), [ir.VectorType(I32, width).as_pointer(), words, words.as_pointer()])
@@ -65,7 +65,8 @@ class _FunctionWriter:
             if isinstance(instruction, Loop) and instruction.fold:
                 self.folds(instruction, instruction.fold)
                 continue
-            for self.episode in range(self.episodes):
+            for episode in range(self.episodes):
+                self.episode = episode
                 self.write_one(instruction, waves)
         self.builder.ret_void()
 
@@ -166,7 +167,8 @@ class _FunctionWriter:
         def write(outer: Sequence[Value], first: Value, size: int) -> None:
             rows = [[*outer, builder.add(first, I64(row))][: len(loop.result_shape)] for row in range(size)]
             places = list(itertools.product(rows, range(self.episodes)))
-            for (indices, self.episode), result in zip(places, self.fold(loop, combine, places, chains), strict=True):
+            for (indices, episode), result in zip(places, self.fold(loop, combine, places, chains), strict=True):
+                self.episode = episode
                 self.finish(loop, indices, result)
 
         with self.nest(tuple(outer_shape)) as outer:
@@ -180,14 +182,17 @@ class _FunctionWriter:
         builder, lanes, length = self.builder, self.lanes, loop.shape[-1]
         term = getattr(lanes, loop.operation[0])
         accumulate = lanes.fma if len(loop.operands) == 2 else getattr(lanes, combine)
-        totals = []
-        for row, self.episode in places:
-            firsts = (term(*self.operands(loop.operands, [*row, I64(chain)])) for chain in range(chains))
-            totals.append([cgutils.alloca_once_value(builder, lanes.floats(word)) for word in firsts])
+
+        def factors(place: Place, index: Value) -> list[Value]:
+            row, self.episode = place
+            return self.operands(loop.operands, [*row, index])
+
+        firsts = [[term(*factors(place, I64(chain))) for chain in range(chains)] for place in places]
+        totals = [[cgutils.alloca_once_value(builder, lanes.floats(word)) for word in words] for words in firsts]
 
         def take(index: Value, chain: int) -> None:
-            for (row, self.episode), of_row in zip(places, totals, strict=True):
-                total = accumulate(*self.operands(loop.operands, [*row, index]), builder.load(of_row[chain]))
+            for place, of_row in zip(places, totals, strict=True):
+                total = accumulate(*factors(place, index), builder.load(of_row[chain]))
                 builder.store(lanes.floats(total), of_row[chain])
 
         with cgutils.for_range(builder, I64(length // chains), start=I64(1)) as group:
