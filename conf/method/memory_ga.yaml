@@ -4,7 +4,7 @@ name: memory_ga
 _target_: neuroevo.optimisers.memory_ga.MemoryGA
 evaluator: episodes
 population: null  # (100) all that a generation scores: parents, recalled genomes and children
-parents: null  # (0.125) the share that survives and breeds
+parents: null  # (0.25) the share that survives and breeds
 archive: null  # (200) the most genomes that it holds; 0 turns it off
 recalled: null  # (0.125) the most that it takes of the population
 store_every: null  # (25) generations

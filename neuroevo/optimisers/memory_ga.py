@@ -26,7 +26,7 @@ class MemoryGA:
     """Its state is the parents' `genomes`, best first, its `age`, and a `memory` whose first `stored` are in use."""
 
     population: int = setting(100, whole(4, MAX_POPULATION))
-    parents: float = setting(0.125, probability)
+    parents: float = setting(0.25, probability)
     archive: int = setting(200, whole(0, MAX_ARCHIVE))
     recalled: float = setting(0.125, probability, unless_zero("archive"))
     store_every: int = setting(25, whole(1), unless_zero("archive"))

@@ -156,7 +156,7 @@ def test_a_preset_is_the_same_from_python_and_gives_way_to_the_user(command):
     assert (job.method.name, job.method.optimiser.sigma, job.worlds[0].step_limit) == ("focusing_ga", 0.3, 500)
     assert (len(job.worlds), job.runs, job.agent(0).genes, job.conditions) == (20, 10, 371, "continual")
     other = yaml.safe_load(command("evolve", "+preset=nisioti_es", "method=memory_ga", "runs=3", "--cfg", "job"))
-    assert (other["runs"], other["method"]["population"], other["method"]["parents"]) == (3, 512, 0.125)
+    assert (other["runs"], other["method"]["population"], other["method"]["parents"]) == (3, 512, 0.25)
 
 
 @pytest.mark.draws
