@@ -15,6 +15,7 @@ CELLS = [(1, 1), (1, 10), (1000, 1), (1000, 10)]  # runs, scale
 CORRIDOR = {"world": "corridor", "case": [{"start": 1, "goal": 11}]}
 MAZE = {"world": "sutton_maze", "case": [{}]}
 SEARCHERS = "cmaes", "snes", "xnes", "pgpe", "cem", "cosyne"
+ON_NETWORKS = "ga", "es", "ars", "focusing_ga", "memory_ga"
 POLICY_SEARCHES = "policy_ga", "garl", "memory_ep"
 PLANNERS = "value_iteration", "policy_iteration"
 TORCH_EPISODES = 5000  # a generation; the torch engine gets no faster with more
@@ -55,7 +56,7 @@ def generations(runs: int, scale: int) -> int:
 
 def method_route(name: str) -> Route:
     def sized(runs: int, scale: int, **job: object) -> dict:
-        method = {"name": name, "population": (52 if name in (*SEARCHERS, "garl") else 51) * scale}
+        method = {"name": name, "population": (52 if name in (*SEARCHERS, *ON_NETWORKS[1:], "garl") else 51) * scale}
         return {"method": method, "runs": runs, "generations": generations(runs, scale), **job}
 
     def planning(runs: int, scale: int) -> dict:
@@ -72,7 +73,7 @@ def method_route(name: str) -> Route:
         return cached_peer("planning_mdptoolbox", planning(runs, scale)["world"]["path"])
 
     on_networks = functools.partial(sized, net="elman", **CORRIDOR)
-    if name == "ga":
+    if name in ON_NETWORKS:
         return Route(f"method={name}", on_networks, ("env_steps",), "torch engine")
     if name in SEARCHERS:
         return Route(f"method={name}", on_networks, ("evaluations",), "EvoTorch", plain_evotorch)
@@ -89,7 +90,7 @@ def method_route(name: str) -> Route:
 def net_route(name: str) -> Route:
     def job(runs: int, scale: int) -> dict:
         net, method = (
-            {"name": name, "hidden": 7 * scale},
+            {"name": name} | ({} if name == "linear" else {"hidden": 7 * scale}),
             {"name": "ga", "population": 51 if runs * scale < 9999 else 11},
         )
         return {"net": net, "method": method, "runs": runs, "generations": generations(runs, scale), **CORRIDOR}

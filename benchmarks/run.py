@@ -1,12 +1,13 @@
 """Times neuroevo beside its baselines and prints Markdown tables. Run it on an otherwise idle machine.
 
-Usage: python benchmarks/run.py [PART ...]. A part is peers, processes, widths, papers, paths, or one path such as
-method=eql; the default is all. `make benchmark` installs the baselines first.
+Usage: python benchmarks/run.py [PART ...]. A part is peers, processes, widths, papers, lifelong, length, paths, or
+one path such as method=eql; the default is all. `make benchmark` installs the baselines first.
 """
 
 import sys
 
 import headline
+import lifelong
 from paths import paths
 
 PARTS = {
@@ -14,6 +15,8 @@ PARTS = {
     "processes": headline.whole_processes,
     "widths": headline.widths,
     "papers": headline.papers,
+    "lifelong": lifelong.speed,
+    "length": lifelong.length,
     "paths": paths,
 }
 

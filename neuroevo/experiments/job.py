@@ -4,17 +4,15 @@ import dataclasses
 import functools
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
-from neuroevo.controllers.actions import output_size
 from neuroevo.core import threads as thread_pool
-from neuroevo.core.errors import IdleSettingError, SettingError, say_once
+from neuroevo.core.errors import IdleSettingError, SettingError
 from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import flag, idle_settings, one_of, settings_of, whole
 from neuroevo.core.world import Exam, World
@@ -23,26 +21,23 @@ from neuroevo.engine.base import Engine
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.engine.hidden.recording import may_record
 from neuroevo.experiments import catalog, specs
-from neuroevo.experiments.building import build_world, build_worlds, check_defaults, world_factory
+from neuroevo.experiments.building import world_factory
 from neuroevo.experiments.cases import Case
-from neuroevo.experiments.changes import NO_CHANGE, NOISE, PHYSICS, REVERSAL, TaskChanges, split_task
+from neuroevo.experiments.changes import NO_CHANGE, NOISE
 from neuroevo.experiments.choices import CaseChoice, MethodChoice, Named, NetChoice, WorldChoice
 from neuroevo.experiments.controllers import build_controller, player_of
 from neuroevo.experiments.memory import check_memory
 from neuroevo.experiments.methods import Choice, asked_of_genome, genome_for
 from neuroevo.experiments.record import BOTH, CONDITIONS, LENGTH_KEYS, SCRATCH, dotted, first_equal_tasks
 from neuroevo.experiments.set_ups import SetUp
+from neuroevo.experiments.task_list import task_list
 from neuroevo.experiments.warm_start import Start, first_weights, load_start
 from neuroevo.experiments.watching import OnGeneration
 from neuroevo.optimisers.interface import State
-from neuroevo.tabulation.exploration import MAX_STATES
-from neuroevo.tabulation.hidden_state import check_verdicts
-from neuroevo.tabulation.tabulate import TabulatedWorld, tabulated_together
+from neuroevo.tabulation.tabulate import TabulatedWorld
 from neuroevo.tasks.task import Task
-from neuroevo.worlds.gym import GymTable, close_environments
-from neuroevo.worlds.tabular import TabularWorld
+from neuroevo.worlds.gym import close_environments
 
-MAX_STATES_FOR_AN_OPTIMUM = 3000  # so that finding out that a world is too large takes little time
 TEST_EPISODES, NOISY_TRIALS = 10, 5
 USUAL: dict[str, Any] = {"world": "corridor", "method": "ga", "case": None, "conditions": BOTH, "task_signal": True}
 task_length = whole(1, 100_000_000)
@@ -84,7 +79,7 @@ class Job:
         self._made_in = Path.cwd()  # where relative paths start, though the process may move before it saves
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         set_up = SetUp.of(preset)
-        usual = USUAL | set_up.choices | set_up.values
+        usual = {**USUAL, **set_up.choices, **set_up.values}
         self.conditions = one_of(BOTH, *CONDITIONS)(
             "conditions", usual["conditions"] if conditions is None else conditions
         )
@@ -95,8 +90,10 @@ class Job:
         self._set_world_factory(usual["world"] if world is None else world, set_up)
         if variant := set_up.variant(choice.name, self.world_factory):
             choice = choice.as_variant(variant)
-        self._set_worlds(Case.of(usual["case"] if case is None else case), choice)
-        choice = choice._replace(preferred=self._suiting_the_life() | set_up.values)
+        chosen_case = Case.of(usual["case"] if case is None else case)
+        listed = task_list(self.world_factory, chosen_case, choice, self.fitness, self.start, self.seed)
+        self.tasks, self.worlds, self.models, self.changes, self.has_own_code = listed
+        choice = choice._replace(preferred={**self._suiting_the_life(), **set_up.values})
         defaults = choice.defaults(self.worlds[0])
         self.method, self._method_spec = choice.method(self.worlds[0])
         self.runs = whole(1)("runs", defaults["runs"] if runs is None else runs)
@@ -138,39 +135,6 @@ class Job:
         if settings := set_up.world_settings(self.world_factory):
             self.world_factory = functools.partial(self.world_factory, **settings)
             self._world_spec |= settings
-
-    def _set_worlds(self, case: Case, choice: Choice) -> None:
-        plain = build_world(self.world_factory, {}, self.seed) if case.tasks is None else None
-        if case.change and specs.accepts(self.world_factory, case.change):
-            raise SettingError(
-                f"this case sets {case.change}, which the world has as a setting of its own; rename that"
-            )
-        self.tasks = case.listed(plain, self.seed)
-        settings, changes = zip(*(split_task(task, self.world_factory) for task in self.tasks), strict=True)
-        self.worlds = build_worlds(self.world_factory, settings, plain, self.seed)
-        self.changes = TaskChanges(changes, self.worlds[0].observation_size, self.seed)
-        self.has_own_code = self.fitness is not None or not specs.is_ours(type(self.worlds[0]))
-        if self.has_own_code:
-            check_defaults(self.worlds[0])
-        self._tabulate(choice)
-        self._check_pairing(choice)
-        if PHYSICS in self.changes.layout and choice.evolves_networks:
-            self.worlds[0].with_physics(torch.tensor(1.0))  # which refuses, if it cannot
-            self.models = [None] * len(self.worlds)  # a table holds only the unscaled physics
-        if self.changes.layout and not choice.evolves_networks:
-            self._reverse_tables(choice, [bool(task.get(REVERSAL)) for task in changes])
-
-    def _reverse_tables(self, choice: Choice, reversals: Sequence[bool]) -> None:
-        for key in self.changes.layout.keys() - {REVERSAL}:
-            raise SettingError(
-                f"method={choice.name} learns a table of the world's own states, on which {key} has no effect; "
-                "use a method that evolves a network, such as ga or memory_ga"
-            )
-        mirror = functools.cache(lambda index: cast(TabularWorld, self.worlds[index]).with_reversed_actions())
-        firsts = {id(self.worlds[index]): index for index in self.distinct_worlds}
-        pairs = zip(self.worlds, reversals, strict=True)
-        self.worlds = [mirror(firsts[id(world)]) if is_reversed else world for world, is_reversed in pairs]
-        self.models = cast(list[TabularWorld], self.worlds)
 
     @property
     def lifelong(self) -> bool:
@@ -257,38 +221,6 @@ class Job:
         if self.genome.start != "random":
             self.first_weights = first_weights(controller, self.codec)
 
-    def _tabulate(self, method: Choice) -> None:
-        """A tabular method plays a finite world's table. For networks the table only gives the exact optimum."""
-        limit = MAX_STATES_FOR_AN_OPTIMUM if method.evolves_networks else MAX_STATES
-        needed = not method.evolves_networks
-        first = self.start.row_states() if needed else None
-        models = tabulated_together(self.worlds, limit, needed=needed, first=first)
-        self.models: Sequence[TabularWorld | None] = models or [None] * len(self.worlds)
-        if not method.evolves_networks and models:
-            for world in {id(world): world for world in self.worlds}.values() if self.has_own_code else ():
-                check_verdicts(world, self.fitness)
-            self.worlds = [model.without_exams if isinstance(model, GymTable) else model for model in models]
-            if isinstance(world := self.worlds[0], TabulatedWorld) and world.hides_state():
-                say_once(f"method={method.name} sees this world's whole state, of which a network observes only part.")
-
-    def _check_pairing(self, method: Choice) -> None:
-        for number, world in enumerate(self.worlds, 1):
-            if not method.evolves_networks and not isinstance(world, TabularWorld):
-                need = "a finite world: discrete actions, a small integer state, and no randomness but `noise`"
-                if wrapper := getattr(world, "table_hidden_by", None):
-                    need = f"numbered states and actions, which the wrapper {wrapper} changes; leave that out"
-                able = [x for x in catalog.names("method") if catalog.spec("method", x).get("evaluator") == "episodes"]
-                other = ", or method.evaluator=episodes" * bool(method.evaluator)
-                raise SettingError(
-                    f"method={method.name} needs {need}; on this world use one of {', '.join(able)}{other}"
-                )
-            ours, theirs = (_sizes(each, method.evolves_networks) for each in (self.worlds[0], world))
-            if ours != theirs:
-                raise SettingError(
-                    f"task {number} has {theirs} but task 1 has {ours}, so nothing could be carried between them; "
-                    "run them as separate jobs"
-                )
-
     def _set_lengths(self, given: Mapping[str, int | None], defaults: Mapping[str, Any]) -> None:
         unit = self.method.unit
         checked = {key: task_length(key, value) for key, value in given.items() if value is not None}
@@ -361,13 +293,6 @@ class Job:
         keys = {f"{group}.{name}": name for name in settings_of(part)}
         kept = [name for key, name in keys.items() if key in self.given or not {key, group} & self._idle.keys()]
         return {name: settings_of(part)[name] for name in kept}
-
-
-def _sizes(world: World, for_a_network: bool) -> str:
-    """In words, what two tasks must share for a state to be carried between them."""
-    if for_a_network or not isinstance(world, TabularWorld):
-        return f"{world.observation_size} observations and {output_size(world.actions)} network outputs"
-    return f"{world.table.states} states and {world.table.actions} actions"
 
 
 def _with_full_path(settings: dict[str, Any], folder: Path) -> dict[str, Any]:

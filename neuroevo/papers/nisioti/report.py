@@ -152,7 +152,7 @@ def _losses(lives: Lives) -> Section:
 def _ablation(lives: Lives, sizes: Sizes) -> Section:
     rows = []
     for whole in (Cell(world, OFFSETS, MEMORY_GA) for world in sizes.ablated_worlds):
-        for name, changes in ({MEMORY_GA: {}} | ABLATIONS).items():
+        for name, changes in {MEMORY_GA: dict[str, float](), **ABLATIONS}.items():
             life = lives[whole._replace(method=name)]
             difference = effect(lives[whole]["cumulative_best"], life["cumulative_best"]).difference
             settings = " ".join(f"{key}={value}" for key, value in changes.items())

@@ -81,7 +81,7 @@ def write_runs(path: Path, comparison: Comparison) -> None:
             values = zip(
                 *(_listed(found[name]) if name in found else [None] * entry.runs for name in names), strict=True
             )
-            for folder, seed, runs, _ in entry.members:
+            for folder, seed, runs, *_ in entry.members:
                 settings = [entry.flat.get(key) for key in keys]
                 shared = [_as_text(cell) for cell in (job, folder, seed, *settings, task + 1, condition)]
                 yield from ([*shared, run, *next(values)] for run in range(runs))
