@@ -28,14 +28,8 @@ def speed() -> None:
             (api,) = through_api(job | {"case": {"name": "offsets", "count": PHASES, "repeat": 1}})
             usual, best = of_block[BLOCKS[-1]], of_block[block]
             speeds = map(rounded, (command, api.speed("env_steps"), usual))
-            row(
-                world,
-                method,
-                *speeds,
-                f"{command / usual:.1f}x",
-                f"{rounded(best)} ({block})",
-                f"{command / best:.1f}x",
-            )
+            tuned = f"{rounded(best)} ({block})", f"{command / best:.1f}x"
+            row(world, method, *speeds, f"{command / usual:.1f}x", *tuned)
 
 
 def length() -> None:

@@ -66,7 +66,7 @@ class Search:
 
     def _start_with(self, population: np.ndarray, method: str) -> None:
         if (genomes := self._state.get("genomes")) is None:
-            raise SettingError(f"method={method} takes no first_population; ga, garl, memory_ep and cosyne do")
+            raise SettingError(f"method={method} takes no first_population; those that keep genomes, such as ga, do")
         check_length(population.shape[-1], self._space.genes)
         if population.shape[:-1] not in ((genomes.shape[1],), (*self._runs, genomes.shape[1])):
             raise SettingError(f"first_population has shape {population.shape}; give {genomes.shape[1]} genomes a run")

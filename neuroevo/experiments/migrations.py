@@ -48,7 +48,7 @@ STATE_IN_FORMAT_1 = {"champion": "best", "champion_fitness": "best_fitness"}
 
 def upgraded_settings(settings: Mapping[str, Any], stored_format: int) -> dict[str, Any]:
     """The settings with those that the format lacked, at the values that held then."""
-    settings = {"task_signal": True, **settings}
+    settings = {**settings, "task_signal": settings.get("task_signal", True)}
     if stored_format < 2:
         for group in ("method", "net", "world"):
             settings[group] = _named(group, settings[group])

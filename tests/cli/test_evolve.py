@@ -83,7 +83,7 @@ def test_seed_zero_is_a_seed_and_launches_in_one_second_get_their_own_folders(co
         ("hydra.sweep.dir=x", "add -m"),
         ("engine=fast", "auto, fused, torch"),
         ("device=cuda:99", "use device=cpu"),
-        ("method=q_learning world=cartpole", "use one of cem, cmaes"),
+        ("method=q_learning world=cartpole", "use one of ars, cem, cmaes"),
         ("net._target_=no_such.Network", "cannot import"),
         ("runs=1000000000", "GB of memory"),
         ("method.population=4000000 runs=100000", "GB of memory"),

@@ -46,7 +46,8 @@ UNBOUNDED = Paying(Continuous(1, -np.inf, np.inf), lambda action: action)
 @pytest.mark.parametrize("network", [MLP, Elman, GRU, LSTM])
 def test_hidden_units_get_the_cheaper_tanh(network):
     program, _ = trace_agent(Agent(network(1, 1), UNBOUNDED), Real())
-    names = {each.operation[0] for each in program.functions["step"] if hasattr(each, "operation")}
+    parts = [part for each in program.functions["step"] for part in (each, *getattr(each, "then", ()))]
+    names = {part.operation[0] for part in parts if hasattr(part, "operation")}
     assert "rough_tanh" in names
     assert "tanh" not in names
 

@@ -60,8 +60,9 @@ def test_an_own_optimiser_is_not_told_either():
             return {"told": state["told"]}
 
     for task_signal in (True, False):
-        results = neuroevo.evolve(method=Counter, case="reversal", task_signal=task_signal, generations=2, **SMALL)
-        assert (results.curves()["told"] == 19 * task_signal).all()
+        case = {"name": "reversal", "repeat": 2}
+        results = neuroevo.evolve(method=Counter, case=case, task_signal=task_signal, generations=2, **SMALL)
+        assert (results.curves()["told"] == 3 * task_signal).all()
         assert "cumulative_centre" in results.life()
 
 

@@ -50,6 +50,8 @@ def reaches_the_optimum(name, **method):
     evaluator = method.get("evaluator") or catalog.spec("method", name).get("evaluator")
     if "objective" in catalog.spec("method", name):  # which would otherwise turn to backward induction on a failure
         method["objective"] = "discounted"
+    if name in ("es", "ars") and evaluator == "episodes":  # whose fixed step must reach past a fresh network's weights
+        method["sigma"] = 0.5
     settings = lasting(name, 150 if name in EVOLVING else 2000) | ({"net": linear} if evaluator == "episodes" else {})
     returns = played(method={"name": name, **method}, world=Lock, runs=3, threads=1, **settings).stages[0].scores[1]
     return np.median(returns) == 0

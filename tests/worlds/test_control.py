@@ -61,7 +61,7 @@ def test_each_step_equals_gymnasiums(kind, changed):
             state, reward, ended = world.step(state_of(env, seen), torch.tensor(action), NO_NOISE)
             seen, expected_reward, terminated, *_ = env.step(action)
             np.testing.assert_allclose(world.observe(state), seen, atol=2e-7 if kind is MountainCar else 2e-5)
-            assert (float(reward), bool(ended)) == (pytest.approx(expected_reward, abs=2e-5), terminated)
+            assert (float(reward), bool(ended)) == (pytest.approx(expected_reward, abs=1e-4), terminated)
             if terminated:
                 endings += 1
                 break

@@ -29,10 +29,10 @@ def test_the_best_route_waits_in_two_pits(stay, steps):
 
 
 def test_the_pit_mazes_own_case_is_100_sampled_tasks_unless_the_chances_are_given():
-    chances = np.array([task["stay"] for task in Job(world="pit_maze", method="q_learning").changes])
+    chances = np.array([task["stay"] for task in Job(world="pit_maze", method="q_learning").tasks])
     assert chances.shape == (100, 6)
     assert chances.min() >= 0 and (chances == 0.9).mean() == pytest.approx(0.368, abs=0.06)
-    assert len(Job(world={"name": "pit_maze", "stay": 0.3}, method="q_learning").changes) == 1
+    assert len(Job(world={"name": "pit_maze", "stay": 0.3}, method="q_learning").tasks) == 1
 
 
 @pytest.mark.parametrize(("near_misses", "lengths"), [(True, [14, 20, 101, 114]), (False, [14, 20, 100, 100])])
