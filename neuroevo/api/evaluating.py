@@ -16,6 +16,7 @@ from neuroevo.core.settings import whole
 from neuroevo.core.streams import Purpose, run_keys
 from neuroevo.engine.agent import Fitness
 from neuroevo.engine.parameters.copies import copied
+from neuroevo.experiments.changes import CHANGE_KEYS
 from neuroevo.experiments.choices import WorldChoice
 from neuroevo.experiments.job import Job
 
@@ -48,6 +49,10 @@ def evaluate(
     if not isinstance(network, nn.Module) or isinstance(network, TablePolicy):
         raise SettingError(
             f"evaluate takes a torch.nn.Module, such as results.controller(); got {type(network).__name__}"
+        )
+    for key in (key for key, value in (task or {}).items() if key in CHANGE_KEYS and isinstance(value, Mapping)):
+        raise SettingError(
+            f"each run draws its own {key}; results.task(index, run) gives the task that one of them met"
         )
     network = network.network if isinstance(network, Policy) else network
     if not list(network.parameters()):  # an engine needs a genome, so it gets one that adds 0

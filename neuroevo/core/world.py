@@ -161,6 +161,11 @@ class World:
 
 def changed_copy[Kind: World](world: Kind, **attributes: object) -> Kind:
     """A shallow copy with other attributes. No constructor runs, so they may be tensors, and nothing follows them."""
+    for name in attributes:
+        if not hasattr(world, name) or isinstance(getattr(type(world), name, None), property):
+            raise SettingError(
+                f"changed_copy replaces plain attributes, and {type(world).__name__} has none named {name}"
+            )
     changed = copy.copy(world)
     vars(changed).update(attributes)
     return changed

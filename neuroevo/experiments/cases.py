@@ -63,7 +63,10 @@ class Case:
         if self.change and tasks is not None:
             raise SettingError("case=offsets, physics and reversal make their own tasks; leave out case.tasks")
         if tasks is not None and self.count is not None:
-            raise SettingError("case.count draws random tasks, so it cannot go with case.tasks; use case=random alone")
+            raise SettingError(
+                "case.count draws tasks, so it cannot go with case.tasks, which a stored job has too; "
+                "name the case that draws them, such as case=random or case=offsets"
+            )
         if self.change and world:
             tasks = [{}, *({self.change: value} for value in self._changes(self.change, world))]
         if tasks is None:

@@ -11,6 +11,7 @@ from neuroevo.core.settings import Rule, flag, number, whole
 from neuroevo.core.streams import Purpose, run_keys, uniforms
 from neuroevo.engine.changes import Changes
 from neuroevo.experiments import specs
+from neuroevo.experiments.record import LENGTH_KEYS
 
 ORDER, OFFSET, NOISE, REVERSAL, PHYSICS = CHANGE_KEYS = Changes._fields
 NO_CHANGE = {OFFSET: 0, NOISE: 0, REVERSAL: False, PHYSICS: 1}
@@ -28,8 +29,11 @@ def split_task(task: Mapping[str, object], world: Callable[..., object]) -> tupl
     changes = {key: value for key, value in task.items() if key in CHANGE_KEYS and not specs.accepts(world, key)}
     settings = {key: value for key, value in task.items() if key not in changes}
     for key in () if specs.takes_any_keyword(world) else (key for key in settings if not specs.accepts(world, key)):
-        if difflib.get_close_matches(key, CHANGE_KEYS, cutoff=0.85):
-            raise SettingError(specs.unknown_setting(key, list(CHANGE_KEYS)))
+        close = difflib.get_close_matches(
+            key, [*CHANGE_KEYS, *LENGTH_KEYS, *specs.defaults_of(world)], n=1, cutoff=0.65
+        )
+        if close and close[0] in CHANGE_KEYS:
+            raise SettingError(f"a task has no key {key}; did you mean {close[0]}?")
     return settings, {key: value for key, value in changes.items() if value is not None}
 
 
@@ -109,6 +113,8 @@ def _noise(name: str, value: object, size: int) -> OfRuns:
 def _order(name: str, value: object, size: int) -> OfRuns:
     if size > MAX_REORDERED:
         raise SettingError(f"{name} takes up to {MAX_REORDERED:,} observations; reorder these {size:,} in the world")
+    if not isinstance(value, list | tuple) and not hasattr(value, "tolist"):
+        raise SettingError(f"{name} must list each of 0 to {size - 1} once, in the new order; got {value!r}")
     order = each_observation(name, value, size, whole(0, size - 1))
     if len(set(order.tolist())) != size:
         raise SettingError(f"{name} must list each of 0 to {size - 1} once; got {value!r}")

@@ -12,7 +12,7 @@ import numpy as np
 from torch import nn
 
 from neuroevo.core import threads as thread_pool
-from neuroevo.core.errors import IdleSettingError, SettingError
+from neuroevo.core.errors import IdleSettingError, SettingError, say_once
 from neuroevo.core.precision import float32_by_default
 from neuroevo.core.settings import flag, idle_settings, one_of, settings_of, whole
 from neuroevo.core.world import Exam, World
@@ -20,6 +20,7 @@ from neuroevo.engine.agent import Agent, Fitness
 from neuroevo.engine.base import Engine
 from neuroevo.engine.choice import ENGINES, check_device, make_engine
 from neuroevo.engine.hidden.recording import may_record
+from neuroevo.engine.physics import check_scale_is_used
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import world_factory
 from neuroevo.experiments.cases import Case
@@ -89,6 +90,7 @@ class Job:
         choice = Choice.of(usual["method"] if method is None else method)
         self._set_world_factory(usual["world"] if world is None else world, set_up)
         if variant := set_up.variant(choice.name, self.world_factory):
+            say_once(f"On this world the preset plays {variant}, the published variant of {choice.name}.")
             choice = choice.as_variant(variant)
         chosen_case = Case.of(usual["case"] if case is None else case)
         listed = task_list(self.world_factory, chosen_case, choice, self.fitness, self.start, self.seed)
@@ -218,6 +220,8 @@ class Job:
         self._agents = [of_world[id(world)] for world in self.worlds]
         self.has_own_code |= not specs.is_ours(type(controller))
         self.agent(0).try_out()
+        if self.agent(0).physics_entries and not specs.is_ours(type(self.worlds[0])):
+            check_scale_is_used(self.agent(0))
         if self.genome.start != "random":
             self.first_weights = first_weights(controller, self.codec)
 

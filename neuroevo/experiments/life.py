@@ -60,13 +60,11 @@ def _against_a_fresh_start(record: Record, phase: Stage) -> tuple[np.ndarray, np
     if fresh is None or phase.condition != CONTINUAL:
         return None
     continual, scratch = (stage_curve(record, stage) for stage in (phase, fresh))
-    # The best of a random population may be good already, so its mean shows where learning starts.
-    start = levels.start_level(levels.fitness_curves(record, fresh.task).of[SCRATCH])
-    return (
-        continual,
-        scratch,
-        start if is_tested or levels.rises(scratch) or levels.learns(continual, scratch) else None,
-    )
+    # The best of a random population may be good already, so the mean shows where learning starts, and may alone rise.
+    means = [levels.fitness_curves(record, stage.task).of[stage.condition] for stage in (phase, fresh)]
+    pairs = [means, (continual, scratch)] if is_tested else [means]
+    learns = any(levels.rises(first) or levels.learns(later, first) for later, first in pairs)
+    return continual, scratch, levels.start_level(means[1]) if learns else None
 
 
 def forgetting(phase: Stage) -> np.ndarray | None:

@@ -43,7 +43,8 @@ def _probe(job: Job, index: int) -> Probe:
     with seeded_globals(0):
         for key in range(EPISODES):
             weights = torch.from_numpy(generator.uniform(-1, 1, agent.genes) / agent.genes**0.25).float()
-            noise = torch.from_numpy(generator.uniform(0.01, 0.99, agent.start_size)).float()
+            noise = torch.zeros(agent.start_size)  # without changes, so that adding a task with some changes no probe
+            noise[: world.reset_noise] = torch.from_numpy(generator.uniform(0.01, 0.99, world.reset_noise))
             moments = list(itertools.islice(agent.episode(weights, noise, key), STEPS + 1))
             found.append(sum(float(x.sum()) for x in tree_leaves(moments[-1].state)))
             found += _episode_scores(agent, moments[-1], may_record)

@@ -132,6 +132,8 @@ def progress_in(folder: Path, job: Job) -> Progress:
     same_lengths = [facts.length for facts in record.tasks] == job.lengths
     if same_lengths and same_settings(record.settings["case"], job.settings["case"]):
         return progress
+    if job.lifelong and not record.lifelong and job.settings["method"].get("test_episodes") == 0:
+        say_once("The job began without test episodes, so the measures of its life follow the mean fitness.")
     if record.finished:
         record.finished = False  # so that this checkpoint holds the curves and solutions too
         set_aside(folder, progress)

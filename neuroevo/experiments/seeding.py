@@ -89,6 +89,6 @@ def _saved_state(job: Job) -> State:
         if name != "archive" and (state[name].shape[1:], state[name].dtype) != (array.shape[1:], array.dtype):
             raise SettingError(
                 f"start_from has {name} of shape {state[name].shape[1:]}, but this job needs {array.shape[1:]}; "
-                "use the same population, and a world of the same size"
+                "use the same method.population and any parents or archive, and a world of the same size"
             )
     return {name: array[: job.runs] for name, array in state.items()}

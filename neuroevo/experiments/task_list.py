@@ -4,12 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-import torch
-
 from neuroevo.controllers.actions import output_size
 from neuroevo.core.errors import SettingError, say_once
 from neuroevo.core.world import World
 from neuroevo.engine.agent import Fitness
+from neuroevo.engine.physics import scaled_world
 from neuroevo.experiments import catalog, specs
 from neuroevo.experiments.building import build_world, build_worlds, check_defaults
 from neuroevo.experiments.cases import Case
@@ -51,7 +50,7 @@ def task_list(
     if method.evolves_networks:
         _check_pairing(worlds, method)
         if PHYSICS in changes.layout:  # which no table holds
-            worlds[0].with_physics(torch.tensor(1.0))  # it refuses, if it cannot
+            scaled_world(worlds[0])  # which refuses a world that cannot be scaled
             return TaskList(tasks, worlds, [None] * len(worlds), changes, has_own_code)
         models = tabulated_together(worlds, MAX_STATES_FOR_AN_OPTIMUM, needed=False, first=None)
         return TaskList(tasks, worlds, models or [None] * len(worlds), changes, has_own_code)

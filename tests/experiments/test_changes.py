@@ -140,6 +140,33 @@ def test_a_worlds_own_setting_of_such_a_name_stays_its_own():
 
 
 @pytest.mark.parametrize(
+    ("with_physics", "message"),
+    [
+        (lambda self, scale: changed_copy(self, gian=scale * self.gain), "none named gian"),
+        (lambda self, scale: changed_copy(self, reset_noise=0), "all tasks would be the same"),
+        (lambda self, scale: None, "must return a world"),
+    ],
+)
+def test_physics_that_would_scale_nothing_is_refused(with_physics, message):
+    with pytest.raises(SettingError, match=message):
+        Job(world=type("Faulty", (Mirror,), {"with_physics": with_physics}), case="physics")
+
+
+def test_an_own_worlds_job_can_be_given_new_kinds_of_change(tmp_path):
+    first = [{}, {"reverse_actions": True}]
+    tasks = [*first, {"observation_noise": 0.1, "physics_scale": 2}]
+    settings = {"world": ScalableMirror, "net": "linear", "method": {"name": "es", "trials": 2}, "generations": 2}
+    neuroevo.evolve(case=first, runs=2, output=tmp_path, **settings)
+    resumed = neuroevo.resume(tmp_path, world=ScalableMirror, case=tasks)
+    assert torch.equal(resumed.solution(run=1), neuroevo.evolve(case=tasks, runs=2, **settings).solution(run=1))
+
+
+def test_evaluate_refuses_a_task_that_each_run_draws():
+    with pytest.raises(SettingError, match=r"results\.task"):
+        neuroevo.evaluate(DIGITS, world=Mirror, task={"observation_offset": {"scale": 1, "draw": 1}})
+
+
+@pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"case": [{"observation_offset": [1, 2]}]}, "has 2 numbers, but the world has 3"),

@@ -16,6 +16,8 @@ from neuroevo.experiments.job import Job
 from neuroevo.experiments.life import life_measures
 from neuroevo.experiments.resuming import progress_in
 from neuroevo.genomes.weights import flatten
+from neuroevo.reporting.statistics.collection import collect
+from neuroevo.reporting.statistics.comparison import Comparison
 
 SMALL = {"world": {"name": "cartpole", "step_limit": 40}, "net": "linear", "runs": 2}
 
@@ -101,6 +103,24 @@ def test_the_measures_follow_the_solutions_curve_and_the_first_phase_stands_for_
     assert life["cumulative"] == pytest.approx([(2000 + 2919 - 40) / 79] * 2)
 
 
+def test_a_method_that_learns_nothing_has_no_recovery_time():
+    method, case = {"name": "es", "centre_rate": 1e-9, "solution": "best"}, [{}, {"observation_noise": 0.01}]
+    record = played(method=method, case=case, generations=12, **SMALL)
+    assert np.isnan(life_measures(record)["recovery_time"]).all()
+
+
+def test_a_report_ranks_lives_by_their_solutions(command, no_drawing):
+    life = "world=pendulum", "world.step_limit=20", "net=linear", "case=reversal", "case.repeat=1", "generations=4"
+    command("evolve", "-m", *life, "method=memory_ga,es", "runs=2", "hydra.sweep.dir=out")
+    comparison = Comparison(collect(Path("out"))[0], "area")
+    for entry in comparison.entries:
+        stage = storage.load_record(Path("out", entry.folders)).stages[-1]
+        curve = stage.metrics[f"test_{entry.flat['method.solution']}"].mean(axis=1)
+        np.testing.assert_allclose(
+            comparison.standings[entry].scores["area"], comparison.scales[entry][1].score(curve, None), atol=1e-5
+        )
+
+
 def test_independent_noise_differs_among_equal_genomes():
     def spread(common_noise):
         method, seen = {"name": "es", "sigma": 1e-9, "common_noise": common_noise, "trials": 2}, []
@@ -163,7 +183,7 @@ def test_a_preset_is_the_same_from_python_and_gives_way_to_the_user(command):
 @pytest.mark.draws
 def test_a_users_own_world_gets_the_whole_report(command):
     own = "world._target_=little_worlds.Slope", "case=offsets", "case.count=3", "hydra.run.dir=out"
-    assert "dormant share" in command("evolve", "+preset=nisioti_es", *own, "method.population=8", "generations=3")
+    assert "dormant share" in command("evolve", "+preset=nisioti_es", *own, "method.population=16", "generations=12")
     life = json.loads(Path("out/results.json").read_text())["life"]
     assert len(life) == 9 and np.isfinite(np.array(list(life.values()), float)).all()
     assert neuroevo.load("out", trust="little_worlds").matrix().shape == (10, 6, 3)

@@ -44,6 +44,8 @@ def fingerprints(job: Job) -> dict[str, Fingerprint]:
             found[world_part(index)] = hashes
         elif has_own_world:
             found[world_part(index)] = _of_world(job, index)
+    if has_own_world and job.controller is not None and (entries := job.agent(0).physics_entries):
+        found["world's with_physics"] = _source_hashes(Reach({"world": job.worlds[0]}, entries))
     if job.controller is not None and _is_own(job.settings["net"], "net"):
         found[NETWORK] = network_fingerprint(job)
     if job.fitness is not None:
@@ -106,7 +108,7 @@ def _of_world(job: Job, index: int) -> Fingerprint:
         roots["makers"] = [each for each in roots["makers"] if not specs.is_ours(each)]
     reach = Reach(
         roots,
-        {*WORLD_ENTRIES, *agent.physics_entries, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))},
+        {*WORLD_ENTRIES, "exams", "is_noisy_over", *(() if job.fitness else ("fitness",))},
     )
     fingerprint = _fingerprint(agent, reach, lambda: _world_hashes(as_written, judges=job.fitness is None))
     return {basis: cache.key(value, _declared(world)) for basis, value in fingerprint.items()}
@@ -144,9 +146,6 @@ def _world_hashes(agent: Agent, *, judges: bool, with_exams: bool = True) -> lis
         computation_hash(world.fitness, [agent.sample_outcome]) if judges else None,
         [bool(world.is_noisy_over(episodes)) for episodes in (1, 2)],
     ]
-    if agent.physics_entries:
-        scaled = [torch.tensor(1.5), state, action, step_noise]
-        hashes.append(computation_hash(lambda scale, *rest: world.with_physics(scale).step(*rest), scaled))
     for exam in world.exams() if with_exams else ():
         examined = Agent(agent.controller, exam.world)
         of_its_world = _declared(exam.world), _world_hashes(examined, judges=True, with_exams=False)

@@ -48,5 +48,5 @@ def key_to_the_life(settings: Mapping[str, Any], unit: str) -> str:
     return (
         f"Learning accuracy: the fitness of each run's {solution} as a phase ends. Forgetting: how much of that is "
         f"lost later. Zero-shot: its fitness on the next task. Cumulative: {curve}, averaged over the life. "
-        f"Recovery time is in {unit}."
+        f"Any recovery time is in {unit}, and to the job's own plateau, so one that learns less may recover sooner."
     )

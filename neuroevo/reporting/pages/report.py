@@ -78,7 +78,7 @@ def _exhibits(folder: Path, comparison: Comparison) -> Iterator[Exhibit]:
         where = f" ({problem.title})" * bool(problem.title)
         which = task_span(tasks) + ", averaged" * (len(tasks) > 1)
         leaders = f" The first {len(drawing.PALETTE)} jobs are drawn." * (len(problem.standings) > len(drawing.PALETTE))
-        caption = f"The score of the mean fitness on {which}{where}, with 95% intervals.{leaders}"
+        caption = f"The score of the learning curve on {which}{where}, with 95% intervals.{leaders}"
         yield Exhibit(f"curves-{number}", charts.curve_chart(comparison, problem), caption, problem)
         if len(tasks) > 1:
             caption = f"Task by task{where}. The intervals of transfer are corrected for all points of the chart."

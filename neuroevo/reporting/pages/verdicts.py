@@ -121,6 +121,8 @@ def key_to_the_ranking(comparison: Comparison) -> str:
     key = [f"Ranked by the {RANKINGS[comparison.rank_by]}. A score is a fitness on a scale where 1 is {top}."]
     if comparison.comparisons:
         key.append("Area is that of continual, after the first task; transfer is its gain over scratch.")
+    if any(entry.settings["method"].get("test_episodes") for entry in entries):
+        key.append("A job with test episodes is judged by its solution's curve on those, and not its population's.")
     if any(comparison.by_steps(entry) for entry in entries):
         key.append("Jobs whose iterations differ in kind or cost are compared by environment steps.")
     if any(comparison.by_steps(entry) and entry.unit == PLANS for entry in entries):

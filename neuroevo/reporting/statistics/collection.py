@@ -13,7 +13,7 @@ import numpy as np
 from neuroevo.core.errors import NeuroevoError, SettingError
 from neuroevo.experiments import storage
 from neuroevo.experiments.levels import failed_share
-from neuroevo.experiments.life import life_measures
+from neuroevo.experiments.life import life_measures, stage_curve
 from neuroevo.experiments.record import Record, Stage, TaskFacts, conditions_of
 from neuroevo.reporting.statistics.job_verdict import Verdict, verdict
 from neuroevo.reporting.statistics.samples import PLANS, Samples, played_stages, pooled, samples, success_flag
@@ -27,7 +27,7 @@ class Played(NamedTuple):
 
     samples: Samples
     finished: bool
-    fitness: np.ndarray  # float32 (runs, iterations): the mean
+    fitness: np.ndarray  # float32 (runs, iterations): the mean, or the solution's on test episodes
     failed: np.ndarray  # float32 (runs, iterations): the share of NaN and minus infinity, which that leaves out
     env_steps: np.ndarray  # float32 (runs, iterations)
     success: np.ndarray | None  # bool (runs, iterations)
@@ -156,6 +156,8 @@ def _entry(folder: str, record: Record) -> Entry:
 def _played(record: Record, stage: Stage, flag: str | None) -> Played:
     curves, failed = stage.played, failed_share(stage)
     fitness = stage.scores[0][:, None] if record.unit == PLANS and stage.scores is not None else curves["mean_fitness"]
+    if record.settings["method"].get("test_episodes"):  # then the solution's curve counts, and not the population's
+        fitness, failed = stage_curve(record, stage), np.zeros(failed.shape, np.float32)
     return Played(
         samples(record, stage),
         stage.finished,

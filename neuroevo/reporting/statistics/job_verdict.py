@@ -88,7 +88,7 @@ class Verdict:
         if len(self.learners) == 1:
             return f" Only {self.learners[0]} clearly learns."
         if self.untimed:
-            return f" Scratch does not rise on {counted(self.untimed, 'tasks')}, which have no learning time."
+            return f" Scratch does not rise on {counted(self.untimed, 'tasks')}, so there is no learning time there."
         return ""
 
 

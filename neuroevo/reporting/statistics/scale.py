@@ -80,8 +80,13 @@ class Scale:
 
 def needs_steps(entries: Sequence[Entry]) -> bool:
     """Whether an iteration means something else in one job than in another."""
-    kinds = {(e.flat["method"], e.unit, e.effort, e.flat.get("method.trials")) for e in entries if e.stages}
-    return len(kinds) > 1
+    return len({_kind_of_iteration(entry) for entry in entries if entry.stages}) > 1
+
+
+def _kind_of_iteration(entry: Entry) -> tuple[object, ...]:
+    """In a life of networks the generations set the world's clock, so methods of equal evaluations are alike."""
+    method = None if entry.members[0].life and entry.flat.get("method.test_episodes") else entry.flat["method"]
+    return method, entry.unit, entry.effort, entry.flat.get("method.trials")
 
 
 def places_on(scales: Sequence[Scale]) -> np.ndarray:
