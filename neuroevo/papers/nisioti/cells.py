@@ -20,7 +20,7 @@ ABLATIONS: dict[str, dict[str, float]] = {
 
 
 class Sizes(NamedTuple):
-    """The defaults are the benchmark's, with fewer `other_trials` in the cells that check no published figure."""
+    """The defaults are the benchmark's, with fewer `other_trials` in the cells that are set beside no other figure."""
 
     trials: int = 10
     other_trials: int = 5
@@ -46,6 +46,7 @@ class Cell(NamedTuple):
     def settings(self, sizes: Sizes) -> dict[str, Any]:
         """The centre is every method's solution, as in the benchmark. The best genome has a curve all the same."""
         is_published = self.method in (GA, ES)
+        meets_a_figure = self.case == OFFSETS and (is_published or (self.world, self.method) == ("cartpole", MEMORY_GA))
         method = {"name": self.method if is_published else MEMORY_GA, **ABLATIONS.get(self.method, {})}
         distinct = {OFFSETS: sizes.phases // 2, REVERSAL: 2, UNCHANGING: 1}[self.case]
         case = {"tasks": [{}]} if self.case == UNCHANGING else {"name": self.case, "count": distinct}
@@ -55,7 +56,7 @@ class Cell(NamedTuple):
             "method": method | {"population": sizes.population, "solution": "centre"},
             "case": case | {"repeat": sizes.phases // distinct},
             "generations": sizes.generations,
-            "runs": sizes.trials if is_published and self.case == OFFSETS else sizes.other_trials,
+            "runs": sizes.trials if meets_a_figure else sizes.other_trials,
         }
 
 
