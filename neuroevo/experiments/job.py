@@ -81,9 +81,8 @@ class Job:
         self.threads = thread_pool.available_cores() if threads is None else whole(1, 4096)("threads", threads)
         set_up = SetUp.of(preset)
         usual = {**USUAL, **set_up.choices, **set_up.values}
-        self.conditions = one_of(BOTH, *CONDITIONS)(
-            "conditions", usual["conditions"] if conditions is None else conditions
-        )
+        conditions = usual["conditions"] if conditions is None else conditions
+        self.conditions = one_of(BOTH, *CONDITIONS)("conditions", conditions)
         self.task_signal = flag("task_signal", usual["task_signal"] if task_signal is None else task_signal)
         self.fitness = None if fitness is None else specs.as_factory("fitness", _as_function("fitness", fitness))
         self._fitness_records = self.fitness is not None and may_record(self.fitness)
@@ -146,11 +145,11 @@ class Job:
         )
 
     def _suiting_the_life(self) -> dict[str, Any]:
-        """Defaults that follow from the tasks."""
+        """Defaults that follow from the tasks, unless the world has its own."""
         world, values = self.worlds[0], {"test_episodes": TEST_EPISODES} if self.lifelong else {}
-        if NOISE in self.changes.layout and "trials" not in world.defaults:
+        if NOISE in self.changes.layout:
             values["trials"] = max(NOISY_TRIALS, world.default_trials)
-        return values
+        return {name: value for name, value in values.items() if name not in world.defaults}
 
     @property
     def distinct_worlds(self) -> list[int]:
