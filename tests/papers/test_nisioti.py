@@ -21,7 +21,7 @@ def test_the_study_writes_its_report_and_plays_no_finished_job_again(command, mo
     study = "reproduce", "study=nisioti", "quick=true", "hydra.run.dir=out"
     assert "This is a short run" in command(*study)
     page, measures = Path("out/report.html").read_text(), json.loads(Path("out/measures.json").read_text())
-    assert "second hand" in page and page.count("<figure>") == 3 and len(measures) == 12
+    assert "second hand" in page and page.count("<figure>") == 3 and len(measures) == 13
     matrix = storage.load_record(Path("out/cartpole-offsets-ga")).matrix()
     lost = [matrix[:, phase, phase % 3] - matrix[:, -1, phase % 3] for phase in range(5)]
     np.testing.assert_allclose(measures["cartpole-offsets-ga"]["forgetting"], np.mean(lost, axis=0), atol=3)

@@ -15,8 +15,9 @@ ABLATIONS: dict[str, dict[str, float]] = {
     "no_archive": {"archive": 0},
     "one_scale": {"min_sigma": 0.5, "max_sigma": 0.5},
     "weak_selection": {"parents": 0.5},
+    "stronger_selection": {"parents": 0.125},
 }
-"""Each gives `memory_ga` back one part of the benchmark's GA."""
+"""All but the last give `memory_ga` back one part of the benchmark's GA."""
 
 
 class Sizes(NamedTuple):

@@ -162,7 +162,7 @@ def _ablation(lives: Lives, sizes: Sizes) -> Section:
         "What each part of memory_ga adds, with offsets",
         ["world", "variant", "settings", "Cum of best", "difference", "Cum of centre"],
         rows,
-        "Each variant gives up one part for what the benchmark's GA has in its place.",
+        "Each variant but the last gives up one part for what the benchmark's GA has in its place.",
     )
 
 
