@@ -142,10 +142,10 @@ def _losses(lives: Lives) -> Section:
             rows.append([*each, *scores, plus_minus(loss(lives, each)), share])
     return Section(
         "What change costs the best genome",
-        ["world", "case", "method", "unchanging", "changing", "loss", "share of the lesser loss"],
+        ["world", "case", "method", "unchanging", "changing", "loss", "share"],
         rows,
         "Cumulative scores on fresh episodes, with the same evaluations. The unchanging world is played for as long. "
-        "The last column sets memory_ga's loss against the smaller of the other two.",
+        "The share is memory_ga's loss over the smaller of the other two.",
     )
 
 
