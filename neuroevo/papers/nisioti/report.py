@@ -214,4 +214,8 @@ def _matrices(records: Mapping[Cell, Record]) -> Figure:
         record = records[Cell(WORLDS[row], OFFSETS, METHODS[column])]
         if (matrix := record.matrix()) is not None:
             draw_matrix(axes, record, matrix, f"{METHODS[column]} on {WORLDS[row]}")
+    for images in ([image for axes in row for image in axes.images] for row in grid):
+        limits = [limit for image in images for limit in image.get_clim()]
+        for image in images:  # one scale for a world's methods
+            image.set_clim(min(limits), max(limits))
     return figure

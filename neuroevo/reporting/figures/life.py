@@ -63,3 +63,4 @@ def draw_matrix(axes: Axes, record: Record, matrix: np.ndarray, title: str = "")
     axes.figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.05, 1)))
     axes.locator_params(integer=True, min_n_ticks=1)
     name_axes(axes, "solution at the end of phase", "played on distinct task", title or "Fitness on every task")
+    axes.yaxis.set_label_coords(-0.14, 0.5)  # its ticks are narrow
