@@ -233,7 +233,8 @@ class Agent:
             total_reward = current.total_reward + reward
         terminated = current.terminated | one_number(terminated, "`terminated`").to(torch.bool)
         state, memory = tree_map(torch.as_tensor, (state, memory))
-        return EpisodeState(state, memory, total_reward, current.steps + 1, terminated, remainder, current.changes)
+        steps = (current.steps.int() + 1).long()  # it fits, which spares compiled code a check in every step
+        return EpisodeState(state, memory, total_reward, steps, terminated, remainder, current.changes)
 
     def respond(self, weights: Weights, current: EpisodeState, noise: Tensor) -> tuple[Tree, Step]:
         """The network's next memory, and what the world's `step` makes of its action."""

@@ -15,6 +15,7 @@ from neuroevo.engine.vmap_mends import unwrapped
 Dims = list[int] | int | None
 Operand = Tensor | float
 
+COMPARED_IN_TURN = 8
 MULTIPLIED_POWER = 8
 """Up to this, repeated multiplication is within a few ulps of a power."""
 
@@ -189,10 +190,22 @@ def _layer_norm(
     return result if bias is None else result + bias, mean, scale
 
 
+def _first_best(rows: Tensor, is_no_better: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """For a few choices, such as actions, this takes half the instructions. The first NaN wins."""
+    (best, *others), index = rows.unbind(-1), torch.tensor(0)
+    for place, other in enumerate(others, 1):
+        stays = is_no_better(other, best) | (best != best)
+        best, index = torch.where(stays, best, other), torch.where(stays, index, place)
+    return index
+
+
 def _arg_best(best: Callable[..., Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     rows = x.flatten() if dim is None or not x.ndim else x.movedim(dim, -1)
-    wins = (rows == best(rows, -1, keepdim=True)) | (rows != rows)  # as in torch, NaN wins
-    index = torch.where(wins, torch.arange(rows.shape[-1]), rows.shape[-1] - 1).amin(-1)
+    if 1 < rows.shape[-1] <= COMPARED_IN_TURN:
+        index = _first_best(rows, torch.le if best is torch.amax else torch.ge)
+    else:
+        wins = (rows == best(rows, -1, keepdim=True)) | (rows != rows)  # as in torch, NaN wins
+        index = torch.where(wins, torch.arange(rows.shape[-1]), rows.shape[-1] - 1).amin(-1)
     if keepdim:
         return index.reshape([1] * x.ndim) if dim is None or not x.ndim else index.unsqueeze(dim)
     return index

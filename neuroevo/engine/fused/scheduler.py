@@ -104,14 +104,14 @@ def play_episodes(
                             run, genome = run + 1, 0
             busy += playing[lane] >= 0
         if not busy:
-            _in_any_episode(scratch[fault_at * width :], size, together, active)
+            _in_any_episode(scratch[fault_at * width : together * size], size, together, active)
             return _count(active) > 0
         _call(start, scratch, constants, tables)
         lost = 0
         while busy and (lost < PATIENCE * width or job == end):
             _call(step, scratch, constants, tables)
             if together > 1:
-                _in_any_episode(scratch[active_at * width :], size, together, active)
+                _in_any_episode(scratch[active_at * width : together * size], size, together, active)
             busy = _count(active)
             lost += width - busy
         _call(judge, scratch, constants, tables)
@@ -120,11 +120,12 @@ def play_episodes(
 @kernel
 def _in_any_episode(flags: np.ndarray, size: int, together: int, of_lanes: np.ndarray) -> None:
     """Joins a slot of each of a lane's episodes. `flags` begins at that of the first."""
-    for lane in range(len(of_lanes)):
-        found = flags[lane]
+    pairs, of_pairs = flags.view(np.int64), of_lanes.view(np.int64)  # two lanes at once
+    for pair in range(Index(len(of_pairs))):
+        found = pairs[pair]
         for part in range(1, together):
-            found |= flags[Index(part * size + lane)]
-        of_lanes[lane] = found
+            found |= pairs[Index(part * (size // 2)) + pair]
+        of_pairs[pair] = found
 
 
 @kernel

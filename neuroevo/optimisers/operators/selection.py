@@ -59,7 +59,7 @@ def ranking(fitness: np.ndarray, generation: Generation) -> np.ndarray:
 
 def ranking_from(fitness: np.ndarray, first: int) -> np.ndarray:
     """As `ranking`, but ties go by index, and those from `first` on come before the others."""
-    by_index = np.roll(np.arange(fitness.shape[1]), -first)
+    by_index = (first + np.arange(fitness.shape[1])) % fitness.shape[1]
     return by_index[np.argsort(-in_float32(fitness)[:, by_index], axis=1, kind="stable")]
 
 
