@@ -6,7 +6,7 @@ from processes import evolve, heading, peer, rounded, row, through_api
 
 ENVIRONMENTS = {"cartpole": "CartPole-v1", "acrobot": "Acrobot-v1", "mountain_car": "MountainCar-v0"}
 BLOCKS = 16, 32, 64  # of genomes that the JAX script plays at once; the best depends on the processor's caches
-TRIALS, PHASES, GENERATIONS, ROUNDS = 2, 2, 100, 2
+TRIALS, PHASES, GENERATIONS, ROUNDS = 2, 2, 100, 5
 
 
 def speed() -> None:
