@@ -6,7 +6,8 @@ from processes import evolve, heading, peer, rounded, row, through_api
 
 ENVIRONMENTS = {"cartpole": "CartPole-v1", "acrobot": "Acrobot-v1", "mountain_car": "MountainCar-v0"}
 BLOCKS = 16, 32, 64  # of genomes that the JAX script plays at once; the best depends on the processor's caches
-TRIALS, PHASES, GENERATIONS, ROUNDS = 2, 2, 100, 5
+TRIALS, PHASES, GENERATIONS = 2, 2, 100
+ROUNDS, ROUNDS_OF_ALL_BLOCKS = 5, 2
 
 
 def speed() -> None:
@@ -20,11 +21,12 @@ def speed() -> None:
             ours = partial(evolve, *words, f"case.count={PHASES}", "case.repeat=1")
             sizes = "--trials", TRIALS, "--phases", PHASES, "--generations", GENERATIONS
             theirs = partial(peer, "continual_jax", "--env", environment, "--method", method, *sizes, "--block")
-            command, of_block = ours().speed("env_steps"), {x: theirs(x).speed("env_steps") for x in BLOCKS}
-            block = max(of_block, key=of_block.__getitem__)
-            for _ in range(ROUNDS - 1):
+            command, of_block, block = 0.0, dict.fromkeys(BLOCKS, 0.0), BLOCKS[0]
+            for turn in range(ROUNDS):
                 command = max(command, ours().speed("env_steps"))
-                of_block[block] = max(of_block[block], theirs(block).speed("env_steps"))
+                for each in BLOCKS if turn < ROUNDS_OF_ALL_BLOCKS else [block]:
+                    of_block[each] = max(of_block[each], theirs(each).speed("env_steps"))
+                block = max(of_block, key=of_block.__getitem__)
             (api,) = through_api(job | {"case": {"name": "offsets", "count": PHASES, "repeat": 1}})
             usual, best = of_block[BLOCKS[-1]], of_block[block]
             speeds = map(rounded, (command, api.speed("env_steps"), usual))
