@@ -142,6 +142,7 @@ def paths(only: str = "") -> None:
             ratios = [speed / rival.speed(route.counts[0]) for speed, rival in zip(speeds, theirs, strict=True)]
             first, warm = (evolve(*overrides(jobs[0]), cold=cold) for cold in (True, False))
             largest = evolve(*overrides(jobs[-1]))
-            figures = [f"{rounded(speed)} ({rounded(ratio)}x)" for speed, ratio in zip(speeds, ratios, strict=True)]
+            times = (f"{float(f'{ratio:.3g}'):,g}x" for ratio in ratios)
+            figures = [f"{rounded(speed)} ({ratio})" for speed, ratio in zip(speeds, times, strict=True)]
             walls = (f"{each.wall:.1f}" for each in (first, warm, largest))
             row(f"`{route.name}`", route.baseline, *figures, *walls, f"{largest.megabytes:.0f}")
