@@ -16,9 +16,9 @@ from neuroevo.core.settings import whole
 from neuroevo.core.streams import Purpose, run_keys
 from neuroevo.engine.agent import Fitness
 from neuroevo.engine.parameters.copies import copied
-from neuroevo.experiments.changes import CHANGE_KEYS
 from neuroevo.experiments.choices import WorldChoice
 from neuroevo.experiments.job import Job
+from neuroevo.experiments.record import CHANGE_KEYS
 
 
 class Evaluation(NamedTuple):

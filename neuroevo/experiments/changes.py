@@ -9,11 +9,10 @@ from scipy.special import ndtri
 from neuroevo.core.errors import SettingError
 from neuroevo.core.settings import Rule, flag, number, whole
 from neuroevo.core.streams import Purpose, run_keys, uniforms
-from neuroevo.engine.changes import Changes
 from neuroevo.experiments import specs
-from neuroevo.experiments.record import LENGTH_KEYS
+from neuroevo.experiments.record import CHANGE_KEYS, LENGTH_KEYS
 
-ORDER, OFFSET, NOISE, REVERSAL, PHYSICS = CHANGE_KEYS = Changes._fields
+ORDER, OFFSET, NOISE, REVERSAL, PHYSICS = CHANGE_KEYS
 NO_CHANGE = {OFFSET: 0, NOISE: 0, REVERSAL: False, PHYSICS: 1}
 LARGEST = 1e30
 WIDEST_SCALE = 100.0

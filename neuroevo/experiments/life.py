@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from neuroevo.experiments import levels
-from neuroevo.experiments.record import CONTINUAL, SCRATCH, Record, Stage
+from neuroevo.experiments.record import CHANGE_KEYS, CONTINUAL, SCRATCH, Record, Stage
 from neuroevo.tasks.curves import TEST_CURVES
 
 
@@ -55,7 +55,7 @@ def _against_a_fresh_start(record: Record, phase: Stage) -> tuple[np.ndarray, np
     Where scratch was not played, a job with test episodes takes its first phase, as the benchmark does.
     """
     is_tested, fresh = record.settings["method"].get("test_episodes"), record.stage(phase.task, SCRATCH)
-    if fresh is None and is_tested and not record.seeded:
+    if fresh is None and is_tested and not record.seeded and _is_like_the_first(record, phase.task):
         fresh = record.stages[0]
     if fresh is None or phase.condition != CONTINUAL:
         return None
@@ -65,6 +65,13 @@ def _against_a_fresh_start(record: Record, phase: Stage) -> tuple[np.ndarray, np
     pairs = [means, (continual, scratch)] if is_tested else [means]
     learns = any(levels.rises(first) or levels.learns(later, first) for later, first in pairs)
     return continual, scratch, levels.start_level(means[1]) if learns else None
+
+
+def _is_like_the_first(record: Record, task: int) -> bool:
+    """Whether it has the first task's world and length. Another might score on another scale."""
+    tasks = record.settings["case"]["tasks"]
+    first, later = ({key: x for key, x in tasks[index].items() if key not in CHANGE_KEYS} for index in (0, task))
+    return first == later
 
 
 def forgetting(phase: Stage) -> np.ndarray | None:

@@ -14,6 +14,9 @@ BOTH = "both"
 LENGTH_KEYS = ("generations", "episodes")
 """In a task, these give its length and are no setting of the world."""
 
+CHANGE_KEYS = ("observation_order", "observation_offset", "observation_noise", "reverse_actions", "physics_scale")
+"""Nor are these, which any world takes. They name the fields of `engine.changes.Changes`."""
+
 
 @dataclass
 class Stage:

@@ -103,6 +103,13 @@ def test_the_measures_follow_the_solutions_curve_and_the_first_phase_stands_for_
     assert life["cumulative"] == pytest.approx([(2000 + 2919 - 40) / 79] * 2)
 
 
+def test_the_first_phase_does_not_stand_for_scratch_on_a_task_of_another_scale():
+    case = [{}, {"step_limit": 400}]
+    life = life_measures(played(case=case, conditions="continual", task_signal=False, generations=6, **SMALL))
+    assert np.isnan([life["forward_transfer"], life["recovery_time"]]).all()
+    assert np.isfinite(life["cumulative"]).all()
+
+
 def test_a_method_that_learns_nothing_has_no_recovery_time():
     method, case = {"name": "es", "centre_rate": 1e-9, "solution": "best"}, [{}, {"observation_noise": 0.01}]
     record = played(method=method, case=case, generations=12, **SMALL)

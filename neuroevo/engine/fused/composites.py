@@ -16,6 +16,8 @@ Dims = list[int] | int | None
 Operand = Tensor | float
 
 COMPARED_IN_TURN = 8
+"""Among up to so many choices, `argmax` compares each with the best so far."""
+
 MULTIPLIED_POWER = 8
 """Up to this, repeated multiplication is within a few ulps of a power."""
 
